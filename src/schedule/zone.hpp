@@ -1,0 +1,63 @@
+// Time zones, as far as schedules need to know them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace cron::schedule {
+
+// A whole second of real time, counted from the Unix epoch.
+using UnixSeconds = std::int64_t;
+
+// A stretch of real time, [begin, end), over which a zone's clocks do not change.
+struct ZonePeriod {
+  UnixSeconds begin;
+  UnixSeconds end;
+  std::int32_t offset;           // seconds that the clocks are ahead of UTC
+  std::int32_t previous_offset;  // the same, just before `begin`
+};
+
+// A subclass names the clock changes; this class remembers them, so that a lookup is two
+// comparisons when it is near the one before. Not for use by several threads at once.
+class Zone {
+ public:
+  virtual ~Zone() = default;
+
+  // The canonical name, which Environment::find_zone accepts again.
+  virtual std::string_view name() const = 0;
+
+  ZonePeriod period_at(UnixSeconds time) const {
+    if (time < recent_.begin || time >= recent_.end) recent_ = find_period(time);
+    return recent_;
+  }
+
+ protected:
+  struct Change {
+    UnixSeconds at;
+    std::int32_t offset;  // from `at` on
+  };
+
+  virtual std::int32_t offset_at(UnixSeconds time) const = 0;
+
+  // The first change strictly after `time`. It may leave the offset as it was.
+  virtual std::optional<Change> next_change(UnixSeconds time) const = 0;
+
+ private:
+  ZonePeriod find_period(UnixSeconds time) const;
+  void learn_next_period() const;
+
+  mutable std::vector<ZonePeriod> periods_;  // in order, without holes
+  mutable ZonePeriod recent_{};
+};
+
+// UTC, in which times that end in "Z" are read.
+const Zone& utc_zone();
+
+// Refuses an offset such as "UTC+3" or "+03:00", which POSIX reads as west of Greenwich and most
+// people as east. `prefix` starts the error's message.
+void refuse_reversed_offset(std::string_view name, std::string_view prefix);
+
+}  // namespace cron::schedule

@@ -74,6 +74,7 @@ $(HARNESS): $(HARNESS_OBJS) | $(TEST_BUILD)/shim.so
 LINK_WITH_HARNESS = $(TEST_CXX) -o $@ $^ $(LIBPQ_LIBS) -lgmock -lgtest -pthread
 
 $(TEST_BUILD)/unit: $(UNIT_OBJS) $(PURE_OBJS)
+	@mkdir -p $(@D)
 	$(TEST_CXX) -o $@ $^ $(UNIT_LIBS) -lgmock -lgtest_main -lgtest -pthread
 
 $(TEST_BUILD)/cluster: $(CLUSTER_OBJS) $(HARNESS)

@@ -42,4 +42,4 @@ $(DATA_built): $(sort $(wildcard sql/extension/*.sql))
 	@mkdir -p $(@D)
 	cat $^ </dev/null >$@
 
--include $(OBJS:.o=.d) test/test.mk test/*/*.mk compat/*.mk
+-include $(OBJS:.o=.d) test/test.mk test/*/*.mk compat/*.mk demo/*.mk

@@ -60,7 +60,7 @@ $(PRECOMPILED).gch: test/harness/precompiled.hpp
 
 $(PURE_OBJS): OBJECT_FLAGS = -O1
 $(HARNESS_OBJS): OBJECT_FLAGS = $(LIBPQ_CPPFLAGS)
-$(UNIT_OBJS) $(CLUSTER_OBJS): OBJECT_FLAGS = -fpch-preprocess -include $(PRECOMPILED)
+$(UNIT_OBJS) $(CLUSTER_OBJS): OBJECT_FLAGS = -fpch-preprocess -I$(TEST_BUILD) -include precompiled.hpp
 $(UNIT_OBJS) $(CLUSTER_OBJS): $(PRECOMPILED).gch
 
 $(TEST_BUILD)/shim.so: test/harness/shim/shim.cpp test/harness/shim/controls.hpp
@@ -83,6 +83,7 @@ $(TEST_BUILD)/cluster: $(CLUSTER_OBJS) $(HARNESS)
 -include $(wildcard $(TEST_BUILD)/*/*/*.d)
 
 SUITES ?= unit regress cluster
+TALLY = test/scripts/tally
 needs_unit = $(TEST_BUILD)/unit
 needs_regress = stage
 needs_cluster = stage $(TEST_BUILD)/cluster
@@ -102,7 +103,7 @@ test-unit test-regress test-cluster:
 
 run-suites:
 	@{ $(foreach suite,$(SUITES),$(run_$(suite)) || echo 'FAILED  the $(suite) suite';) } 2>&1 \
-		| test/scripts/tally
+		| $(TALLY)
 
 # The server is not instrumented, so it has to load the sanitizer's runtime before anything else.
 sanitize:

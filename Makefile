@@ -8,8 +8,8 @@ BUILD := build/pg-$(firstword $(shell $(PG_CONFIG) 2>/dev/null | cksum))$(VARIAN
 
 MODULE_big = pg_cron_cpp
 OBJS = $(patsubst %.cpp,$(BUILD)/%.o,$(sort $(wildcard src/*/*.cpp)))
-DATA = $(wildcard sql/$(EXTENSION)--*--*.sql)
 DATA_built = sql/$(EXTENSION)--$(EXTVERSION).sql
+DATA = $(filter-out $(DATA_built),$(wildcard sql/$(EXTENSION)--*.sql))
 REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
 ENCODING = UTF8
 

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +22,9 @@ class Environment {
 
   // The zone of that name, in any letter case, or nullptr.
   virtual const Zone* find_zone(std::string_view name) const = 0;
+
+  // The name to suggest in place of an unknown one, or an empty string.
+  virtual std::string closest_zone_name(std::string_view /*name*/) const { return {}; }
 
   // The dates of a calendar, in any order. The name comes in ASCII lower case.
   virtual std::optional<std::vector<Day>> find_calendar(std::string_view name) const = 0;

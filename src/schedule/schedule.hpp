@@ -34,6 +34,9 @@ struct Context {
 
   // A cron expression's day and weekday must both match, even where neither starts with "*".
   bool days_must_both_match = false;
+
+  // Read blank text as a schedule that never fires, instead of refusing it.
+  bool allow_blank = false;
 };
 
 // Every member that can fail throws Error, or what the Environment throws. Not for use by several

@@ -60,4 +60,8 @@ const Zone& utc_zone();
 // people as east. `prefix` starts the error's message.
 void refuse_reversed_offset(std::string_view name, std::string_view prefix);
 
+// Refuses a name that no zone has. `closest` is the name to suggest, or empty.
+[[noreturn]] void refuse_unknown_zone(std::string_view name, std::string_view closest,
+                                      std::string_view prefix);
+
 }  // namespace cron::schedule

@@ -1,0 +1,146 @@
+#include "schedule/search.hpp"
+
+#include <limits>
+#include <set>
+#include <utility>
+
+namespace cron::schedule {
+namespace {
+
+enum class Level { all, year, day, hour };
+
+// Bounds the memory of a search in which few windows are alike.
+constexpr std::size_t kMostRememberedNumbers = std::size_t{1} << 20U;
+
+Level finer(Level level) {
+  return static_cast<Level>(static_cast<int>(level) + 1);
+}
+
+Window window_around(Instant time, Level level) {
+  const UnixSeconds second = whole_seconds(time);
+  if (level == Level::year) {
+    const Range<DayNumber> days = days_of_year(date_of(day_of(second)).year);
+    return instants_of({midnight_of(days.first), midnight_of(days.last + 1) - 1});
+  }
+  const int length = level == Level::day ? kDay : kHour;
+  return instants_of(seconds_of(floor_div(second, length), length));
+}
+
+std::optional<Instant> first_fire(Side side, Instant from, Instant last, Direction direction) {
+  if (beyond(from, last, direction)) return std::nullopt;
+  std::optional<Instant> first;
+  for (const auto& series : side) first = nearer(first, series->seek(from, direction), direction);
+  return first && !beyond(*first, last, direction) ? first : std::nullopt;
+}
+
+Footprint footprint_of(Side side) {
+  Footprint all = side.front()->footprint();
+  for (const auto& series : side.subspan(1)) {
+    const Footprint one = series->footprint();
+    if (one.zone != all.zone) return {};
+    all.clock = {all.clock.hours | one.clock.hours, all.clock.minutes | one.clock.minutes,
+                 all.clock.seconds | one.clock.seconds};
+  }
+  return all;
+}
+
+// Moves a candidate fire on until it survives. Every fire that it has left behind was excluded.
+class Sieve {
+ public:
+  Sieve(Side included, Side excluded, Range<Instant> range, Direction direction,
+        CancelPoint& cancel)
+      : included_(included),
+        excluded_(excluded),
+        range_(range),
+        direction_(direction),
+        cancel_(cancel),
+        footprint_(footprint_of(included)) {}
+
+  std::optional<Instant> run(Instant first) {
+    fire_ = first;
+    return finds_survivor(range_, Level::all) ? fire_ : std::nullopt;
+  }
+
+ private:
+  bool is_in(const Window& window) const { return fire_ && window.contains(*fire_); }
+
+  void move_past(Instant time) {
+    fire_ =
+        first_fire(included_, time + sign(direction_) * kTick, range_.exit(direction_), direction_);
+  }
+
+  // Moves on unless the candidate survives.
+  bool survives() {
+    std::optional<Instant> until;
+    for (const auto& series : excluded_) {
+      cancel_.pass();
+      if (!series->matches(*fire_, direction_)) continue;
+      const Instant reach = series->matches_until(*fire_, direction_, footprint_);
+      until = farther(until.value_or(*fire_), reach, direction_);
+    }
+    if (until) move_past(*until);
+    return !until;
+  }
+
+  bool finds_survivor(const Window& window, Level level) {
+    while (is_in(window)) {
+      const Instant tried = *fire_;
+      if (survives()) return true;
+      if (level == Level::hour) continue;
+      const Window inner = window_around(tried, finer(level));
+      if (is_in(inner) && finds_survivor_unless_barren(inner, finer(level))) return true;
+    }
+    return false;
+  }
+
+  bool finds_survivor_unless_barren(const Window& window, Level level) {
+    std::optional<Signature> signature = signature_of(window);
+    if (signature && barren_.contains(*signature)) {
+      move_past(window.exit(direction_));
+      return false;
+    }
+    if (finds_survivor(window, level)) return true;
+    if (signature && remembered_numbers_ < kMostRememberedNumbers) {
+      remembered_numbers_ += signature->size();
+      barren_.insert(std::move(*signature));
+    }
+    return false;
+  }
+
+  // None for a window that the search entered midway, as it will not see all of it.
+  std::optional<Signature> signature_of(const Window& window) const {
+    if (!range_.contains(window.entry(direction_))) return std::nullopt;
+    Signature signature;
+    signature.reserve(64);
+    signature.push_back((window.last - window.first).count());
+    for (const Side side : {included_, excluded_}) {
+      for (const auto& series : side) {
+        if (!series->sign_window(window, direction_, signature)) return std::nullopt;
+        signature.push_back(std::numeric_limits<std::int64_t>::min());
+      }
+    }
+    return signature;
+  }
+
+  Side included_;
+  Side excluded_;
+  Range<Instant> range_;
+  Direction direction_;
+  CancelPoint& cancel_;
+  Footprint footprint_;
+  std::optional<Instant> fire_;
+  std::set<Signature> barren_;
+  std::size_t remembered_numbers_ = 0;
+};
+
+}  // namespace
+
+std::optional<Instant> search(Side included, Side excluded, Range<Instant> range,
+                              Direction direction, CancelPoint& cancel) {
+  const std::optional<Instant> first =
+      first_fire(included, range.entry(direction), range.exit(direction), direction);
+  if (!first || excluded.empty()) return first;
+  return Sieve(included, excluded, range, direction, cancel).run(*first);
+}
+
+}  // namespace cron::schedule

@@ -28,7 +28,7 @@ all install installcheck:
 	$(error PGXS not found: install PostgreSQL's server development files, or set PG_CONFIG)
 endif
 
-$(BUILD)/%.o: %.cpp
+$(BUILD)/%.o: %.cpp $(EXTENSION).control
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
 

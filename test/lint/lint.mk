@@ -5,8 +5,7 @@ LINT_SOURCES = $(shell find src test $(wildcard compat) -name '*.cpp')
 LINT_HEADERS = $(shell find src test $(wildcard compat) -name '*.hpp')
 LINT_SCRIPTS = $(shell grep -rlsE '^#!/bin/(ba)?sh' test demo compat .ci debian)
 LINT_STAMPS = $(LINT_SOURCES:%.cpp=$(BUILD)/lint/%.ok)
-LINT_FLAGS = -std=c++20 -Wall -Wextra -Werror -Isrc -Itest \
-	-isystem $(includedir_server) -isystem $(includedir)
+LINT_FLAGS = -std=c++20 -Wall -Wextra -Werror -Itest $(PG_CPPFLAGS)
 
 .PHONY: lint lint-format lint-scripts lint-sources format
 lint:

@@ -94,8 +94,9 @@ struct FormPhrase {
     const TimePhrase time = covers_minutes && cron.clock.minutes == kAllSixty
                                 ? TimePhrase{describe_stretches(cron.clock), false}
                                 : describe_clock(cron.clock);
-    const std::string text = join_phrases(
-        {time.text, CronDayPhrase(cron).text(time.names_times), describe_years(cron.years)}, " ");
+    const std::string days = CronDayPhrase(cron).text(time.names_times);
+    const std::string text =
+        join_phrases({join_time_and_days(time.text, days), describe_years(cron.years)}, " ");
     return text.empty() ? "at all times" : text;
   }
 

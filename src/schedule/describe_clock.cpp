@@ -63,7 +63,7 @@ std::string during_hours(Bits hours, Range<int> within) {
 std::string within_rounds(Bits bits, std::string_view unit, std::string_view round) {
   const std::string noun(unit);
   if (const int step = even_step(bits, 60); step != 0) return every(step, unit);
-  const std::string past = " past every " + std::string(round);
+  const std::string past = " past " + std::string(round);
   if (const int step = common_step(members(bits)); step != 0 && std::popcount(bits) > 3) {
     return every(step, unit) + " from " + std::to_string(lowest(bits)) + " to " +
            counted(highest(bits), unit) + past;
@@ -109,11 +109,16 @@ std::string describe_minutely(const Clock& clock) {
   if (clock.minutes == kAllSixty && second != 0) {
     return join_phrases({past + "every minute", hours}, " ");
   }
-  const int step = std::popcount(clock.hours) == 1 ? common_step(members(clock.minutes)) : 0;
-  const std::string minutes =
-      step != 0 ? every(step, "minute") : within_rounds(clock.minutes, "minute", "hour");
-  return join_phrases({join_phrases({minutes, hours}, " "), second == 0 ? "" : past + "the minute"},
-                      ", ");
+  const std::string seconds = second == 0 ? "" : past + "the minute";
+  const char* round = hours.empty() ? "every hour" : "the hour";
+  std::string minutes = join_phrases({within_rounds(clock.minutes, "minute", round), hours}, " ");
+  if (std::has_single_bit(clock.hours)) {
+    const int step = common_step(members(clock.minutes));
+    minutes = step != 0
+                  ? every(step, "minute") + " " + hours
+                  : within_rounds(clock.minutes, "minute", clock_text(lowest(clock.hours) * kHour));
+  }
+  return join_phrases({minutes, seconds}, ", ");
 }
 
 }  // namespace
@@ -127,10 +132,11 @@ std::string describe_stretches(const Clock& clock) {
     return during_hours(clock.hours, {within.first, within.last + kMinute - 1});
   }
   const int step = even_step(clock.minutes, 60);
-  const std::string minutes = step != 0
-                                  ? "during every " + position_words(step) + " minute"
-                                  : std::string("during minute") + (is_one_minute ? " " : "s ") +
-                                        number_list(clock.minutes) + " of every hour";
+  const std::string minutes =
+      step != 0 ? "during every " + position_words(step) + " minute"
+                : std::string("during minute") + (is_one_minute ? " " : "s ") +
+                      number_list(clock.minutes) +
+                      (clock.hours == kAllHours ? " of every hour" : " of the hour");
   return join_phrases({minutes, during_hours(clock.hours, within)}, " ");
 }
 
@@ -140,9 +146,17 @@ TimePhrase describe_clock(const Clock& clock) {
   const TimeSet times(clock);
   if (times.size() <= kMostListedTimes) return {list_times(times), true};
   if (has_one_second) return {describe_minutely(clock), false};
-  return {join_phrases(
-              {within_rounds(clock.seconds, "second", "minute"), describe_stretches(clock)}, " "),
-          false};
+  const std::string stretches = describe_stretches(clock);
+  const char* round = stretches.empty() ? "every minute" : "the minute";
+  return {join_phrases({within_rounds(clock.seconds, "second", round), stretches}, " "), false};
+}
+
+std::string describe_hours(Bits hours) {
+  if (std::popcount(hours) > kMostListedTimes)
+    return join_phrases({"once an hour", during_hours(hours, {0, kHour - kMinute})}, " ");
+  Words words;
+  for_each_bit(hours, [&](int hour) { words.push_back(clock_text(hour * kHour)); });
+  return "in the " + join_list(words) + (words.size() == 1 ? " hour" : " hours");
 }
 
 }  // namespace cron::schedule

@@ -30,6 +30,13 @@ std::string date_list(const std::vector<int>& dates) {
   return join_list(words);
 }
 
+std::string describe_weeks(const std::vector<int>& weeks) {
+  if (weeks.front() < 0)
+    return "the " + join_list(position_words(weeks, numeral_ordinal)) + " week of the year";
+  const Namer number = [](int week) { return std::to_string(week); };
+  return (weeks.size() == 1 ? "week " : "weeks ") + join_list(name_runs(weeks, number));
+}
+
 // "on the 1st of March", and a condition for each further filter: "if it is a Monday".
 class DayPhrase {
  public:
@@ -38,7 +45,7 @@ class DayPhrase {
     if (!rule.days.empty()) add(join_list(month_day_words(rule.days), conjunction()) + of_months());
     if (!rule.year_days.empty()) add(positions(rule.year_days) + " day" + of_year());
     if (!rule.weekdays.empty()) add_weekdays();
-    if (!rule.weeks.empty()) add_scope(positions(rule.weeks) + " week" + of_year());
+    if (!rule.weeks.empty()) add_scope(describe_weeks(rule.weeks));
     if (lacks_months_) add_scope(month_list(rule.months));
   }
 
@@ -48,7 +55,11 @@ class DayPhrase {
   }
 
  private:
-  std::string_view conjunction() const { return days_.empty() ? "and" : "or"; }
+  // A list of conditions, or of days on which a step may fall, offers a choice.
+  std::string_view conjunction() const {
+    const bool is_choice = rule_.frequency == Frequency::daily && rule_.interval > 1;
+    return days_.empty() && !is_choice ? "and" : "or";
+  }
 
   std::string positions(const std::vector<int>& values) const {
     return "the " + join_list(position_words(values, numeral_ordinal), conjunction());
@@ -96,28 +107,43 @@ class DayPhrase {
   Words conditions_;
 };
 
-bool has_open_time_only(const Rule& rule) {
-  return leaves_time_open(rule) && rule.clock == Clock{0, 0, 0};
+// "at 5 and 20 minutes past the hour", for the fields of a clock below the hour or the minute.
+std::string time_past(const Clock& clock, const std::string& unit) {
+  const Bits minutes = unit == "hour" ? clock.minutes : kAllSixty;
+  std::string text = describe_clock({kAllHours, minutes, clock.seconds}).text;
+  const std::string round = "every " + unit;
+  if (text == round) return "on the " + unit;
+  if (const std::size_t at = text.rfind(round); at != std::string::npos) {
+    return text.replace(at, round.size(), "the " + unit);
+  }
+  return text + " of the " + unit;
 }
 
 // What is left to say of the time after "every 2 hours" and its like.
 std::string time_within_slots(const Rule& rule, const Clock& clock) {
   Clock filter = clock;
-  if (rule.frequency == Frequency::hourly) filter.minutes = kAllSixty;
   std::string offsets;
-  if (rule.frequency == Frequency::hourly && !has_open_time_only(rule)) {
-    const bool is_on_the_hour = clock.minutes == bit(0) && clock.seconds == bit(0);
-    offsets = is_on_the_hour ? "on the hour"
-                             : describe_clock({kAllHours, clock.minutes, clock.seconds}).text;
-  } else if (rule.clock.seconds != 0 && clock.seconds != bit(0) && clock.seconds != kAllSixty) {
-    offsets = describe_clock({kAllHours, kAllSixty, clock.seconds}).text;
+  if (rule.frequency == Frequency::hourly) filter.minutes = kAllSixty;
+  if (rule.frequency == Frequency::hourly && rule.clock.minutes != 0) {
+    offsets = time_past(clock, "hour");
+  } else if (rule.clock.seconds != 0 && clock.seconds != bit(0) &&
+             (clock.seconds != kAllSixty || rule.frequency != Frequency::secondly)) {
+    offsets = time_past(clock, "minute");
   }
-  if (const std::size_t at = offsets.find("past every"); at != std::string::npos) {
-    offsets.replace(at, std::string_view("past every").size(), "past the");
+  const std::string stretches = describe_stretches(filter);
+  return (stretches.empty() ? "" : " " + stretches) + (offsets.empty() ? "" : ", " + offsets);
+}
+
+// The times of a rule that steps by days or more, as far as it gives them.
+TimePhrase time_of_day(const Rule& rule, const Clock& clock) {
+  const Clock& given = rule.clock;
+  if (given.minutes != 0) {
+    return given.hours != 0 ? describe_clock(clock) : TimePhrase{time_past(clock, "hour"), true};
   }
-  if (offsets.starts_with("every")) offsets.insert(0, "and within it ");
-  return join_phrases({describe_stretches(filter), offsets},
-                      offsets.starts_with("on") ? " " : ", ");
+  return {join_phrases({given.hours == 0 ? "" : describe_hours(given.hours),
+                        given.seconds == 0 ? "" : time_past(clock, "minute")},
+                       ", "),
+          true};
 }
 
 // "every 2 weeks on Friday at 09:00".
@@ -125,20 +151,22 @@ std::string describe_steps(const Rule& rule, const Clock& clock, const std::stri
   const std::string steps = every(rule.interval, unit_of(rule.frequency));
   if (rule.frequency < Frequency::daily) {
     const bool is_plain = rule.interval == 1 && !leaves_time_open(rule);
-    if (is_plain) return join_phrases({describe_clock(clock).text, days}, " ");
-    const std::string time = time_within_slots(rule, clock);
-    const char* separator = time.starts_with("and") ? ", " : " ";
-    return join_phrases({join_phrases({steps, time}, separator), days}, " ");
+    return join_time_and_days(
+        is_plain ? describe_clock(clock).text : steps + time_within_slots(rule, clock), days);
   }
-  const TimePhrase time = has_open_time_only(rule) ? TimePhrase{"", true} : describe_clock(clock);
+  const TimePhrase time = time_of_day(rule, clock);
   const char* separator = time.names_times ? " " : ", ";
-  if (rule.puts_off) {
-    return join_phrases({steps, time.text}, separator) + ", put off until it falls " + days;
+  if (rule.frequency > Frequency::daily || days.empty()) {
+    return join_phrases({join_phrases({steps, days}, " "), time.text}, separator);
   }
-  const bool days_say_it = rule.frequency == Frequency::daily && rule.interval == 1 &&
-                           days.starts_with("on ") && !time.text.empty();
-  if (days_say_it) return time.text + " " + days;
-  return join_phrases({join_phrases({steps, days}, " "), time.text}, separator);
+  if (rule.interval > 1) {
+    return join_phrases({steps, time.text}, separator) +
+           (rule.puts_off ? ", put off until it falls " : ", if it falls ") + days;
+  }
+  const bool days_say_it =
+      days.starts_with("on ") && rule.clock.hours != 0 && rule.clock.minutes != 0;
+  return join_time_and_days(days_say_it ? time.text : join_phrases({steps, time.text}, separator),
+                            days);
 }
 
 // "the last", "the first and last".
@@ -162,7 +190,12 @@ std::optional<std::string> picked_weekdays(const Rule& rule, const Clock& clock)
 }
 
 std::string describe_open_time(const Rule& rule) {
-  if (!leaves_time_open(rule) || has_open_time_only(rule)) return {};
+  // A rule that says nothing of the time within its period plainly repeats that of its start.
+  const Clock& given = rule.clock;
+  const bool gives_some = given.seconds != 0 ||
+                          (given.minutes != 0 && rule.frequency > Frequency::minutely) ||
+                          (given.hours != 0 && rule.frequency > Frequency::hourly);
+  if (!leaves_time_open(rule) || !gives_some) return {};
   Words fields;
   if (rule.clock.hours == 0 && rule.frequency > Frequency::hourly) fields.emplace_back("hour");
   if (rule.clock.minutes == 0 && rule.frequency > Frequency::minutely)

@@ -17,6 +17,17 @@ std::string ordinal_word(int number) {
                      : numeral_ordinal(number);
 }
 
+// The members from 1 to `size`, which go round. Where three or more in a row cross the end, as in
+// November to February, they start with that run and count on past `size`.
+std::vector<int> round_members(Bits bits, int size) {
+  const Bits round = bits & (bits_below(size) << 1U);
+  const Bits twice = round | round << size;
+  const int start = seek_bit(~twice, size, Direction::backward) + 1;
+  const int end = seek_bit(~twice, size + 1, Direction::forward);
+  const bool wraps = start <= size && end > size + 1 && end - start >= 3;
+  return members(twice & (bits_below(size) << (wraps ? start : 1)));
+}
+
 }  // namespace
 
 std::string join_list(const Words& items, std::string_view conjunction) {
@@ -122,25 +133,13 @@ std::string span_text(Span span) {
 }
 
 std::string weekday_list(Bits weekdays, std::string_view conjunction) {
-  // The list starts on Monday, or else where a run across the weekend starts.
-  int start = 1;
-  const bool spans_weekend = has_bit(weekdays, 0) && has_bit(weekdays, 1);
-  if (spans_weekend && weekdays != kAllWeekdays) {
-    for (start = 7; has_bit(weekdays, start - 1);) --start;
-  }
-  const Bits two_weeks = weekdays | weekdays << 7U;
   const Namer name = [](int day) { return std::string(weekday_name(day % 7)); };
-  return join_list(name_runs(members(two_weeks & (kAllWeekdays << start)), name), conjunction);
+  return join_list(name_runs(round_members(weekdays | weekdays << 7U, 7), name), conjunction);
 }
 
 std::string month_list(Bits months) {
-  int start = 1;
-  if (has_bit(months, 12) && has_bit(months, 1) && months != kAllMonths) {
-    for (start = 12; has_bit(months, start - 1);) --start;
-  }
-  const Bits two_years = months | months << 12U;
   const Namer name = [](int month) { return std::string(month_name((month - 1) % 12 + 1)); };
-  return join_list(name_runs(members(two_years & (bits_below(12) << start)), name));
+  return join_list(name_runs(round_members(months, 12), name));
 }
 
 Words month_day_words(const MonthDays& days) {
@@ -175,6 +174,15 @@ Words nth_weekday_words(const std::vector<NthWeekday>& weekdays) {
                     std::string(weekday_name(day % 7)));
   }
   return words;
+}
+
+std::string join_time_and_days(const std::string& time, const std::string& days) {
+  std::string_view rest = days;
+  take_word(rest);
+  const std::string weekdays(rest);
+  const bool is_run = read_weekday_name(take_word(rest)) && take_word(rest) == "to";
+  if (!is_run) return join_phrases({time, days}, " ");
+  return time.empty() ? "from " + weekdays : time + ", " + weekdays;
 }
 
 }  // namespace cron::schedule

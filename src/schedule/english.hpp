@@ -52,6 +52,9 @@ Words month_day_words(const MonthDays& days);
 // "the second Saturday".
 Words nth_weekday_words(const std::vector<NthWeekday>& weekdays);
 
+// "at 09:00 every Monday", but "at 09:00, Monday to Friday".
+std::string join_time_and_days(const std::string& time, const std::string& days);
+
 struct TimePhrase {
   std::string text;
   bool names_times;  // "at 09:30", which wants its days said; not "every 5 minutes"
@@ -61,5 +64,8 @@ TimePhrase describe_clock(const Clock& clock);
 
 // "from 09:00 to 17:59", for the hours and minutes of a clock; empty if it has them all.
 std::string describe_stretches(const Clock& clock);
+
+// "in the 09:00 and 10:00 hours", for a time in each that is not known.
+std::string describe_hours(Bits hours);
 
 }  // namespace cron::schedule

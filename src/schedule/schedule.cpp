@@ -84,6 +84,7 @@ struct Schedule::State {
 
   void make_series() {
     series.clear();
+    spent_after = kInstants.last;
     add_included(false);
     undelayed_count = series.size();
     add_included(true);
@@ -116,8 +117,12 @@ struct Schedule::State {
   }
 
   std::optional<Instant> next(Instant after, bool with_delays) {
-    const Range<Instant> range{std::min(after, kInstants.last) + kTick, kInstants.last};
-    return find(included(with_delays), range, Direction::forward);
+    const Side side = included(with_delays);
+    if (after >= spent_after) return std::nullopt;
+    const std::optional<Instant> fire =
+        find(side, {after + kTick, kInstants.last}, Direction::forward);
+    if (!fire && with_delays) spent_after = std::max(after, earliest - kTick);
+    return fire;
   }
 
   Syntax syntax;
@@ -133,6 +138,7 @@ struct Schedule::State {
   std::vector<std::unique_ptr<Series>> series;  // included, then its delays, then excluded
   std::size_t undelayed_count = 0;
   std::size_t included_count = 0;
+  Instant spent_after = kInstants.last;  // a search has shown that they have no later fire
 };
 
 Schedule::Schedule(std::unique_ptr<State> state) : state_(std::move(state)) {}

@@ -12,6 +12,8 @@ enum class Level { all, year, day, hour };
 // Bounds the memory of a search in which few windows are alike.
 constexpr std::size_t kMostRememberedNumbers = std::size_t{1} << 20U;
 
+constexpr std::int64_t kNextSeries = std::numeric_limits<std::int64_t>::min();
+
 Level finer(Level level) {
   return static_cast<Level>(static_cast<int>(level) + 1);
 }
@@ -69,15 +71,35 @@ class Sieve {
         first_fire(included_, time + sign(direction_) * kTick, range_.exit(direction_), direction_);
   }
 
+  // How far a series is sure to exclude the fires from the candidate on, if it excludes that.
+  std::optional<Instant> reach_of(const Series& series) const {
+    cancel_.pass();
+    if (!series.matches(*fire_, direction_)) return std::nullopt;
+    return series.matches_until(*fire_, direction_, footprint_);
+  }
+
+  // Only the series that have been needed go into signatures, which keeps more of them alike.
+  std::optional<Instant> enlist_best_match() {
+    const Series* best = nullptr;
+    std::optional<Instant> until;
+    for (const auto& series : excluded_) {
+      const std::optional<Instant> reach = reach_of(*series);
+      if (!reach || (until && !beyond(*reach, *until, direction_))) continue;
+      best = series.get();
+      until = reach;
+    }
+    if (best != nullptr) enlisted_.push_back(best);
+    return until;
+  }
+
   // Moves on unless the candidate survives.
   bool survives() {
     std::optional<Instant> until;
-    for (const auto& series : excluded_) {
-      cancel_.pass();
-      if (!series->matches(*fire_, direction_)) continue;
-      const Instant reach = series->matches_until(*fire_, direction_, footprint_);
-      until = farther(until.value_or(*fire_), reach, direction_);
+    for (const Series* series : enlisted_) {
+      if (const auto reach = reach_of(*series))
+        until = farther(until.value_or(*reach), *reach, direction_);
     }
+    if (!until) until = enlist_best_match();
     if (until) move_past(*until);
     return !until;
   }
@@ -99,8 +121,9 @@ class Sieve {
       move_past(window.exit(direction_));
       return false;
     }
+    const std::size_t signers = enlisted_.size();
     if (finds_survivor(window, level)) return true;
-    if (signature && remembered_numbers_ < kMostRememberedNumbers) {
+    if (signature && signers == enlisted_.size() && remembered_numbers_ < kMostRememberedNumbers) {
       remembered_numbers_ += signature->size();
       barren_.insert(std::move(*signature));
     }
@@ -113,11 +136,13 @@ class Sieve {
     Signature signature;
     signature.reserve(64);
     signature.push_back((window.last - window.first).count());
-    for (const Side side : {included_, excluded_}) {
-      for (const auto& series : side) {
-        if (!series->sign_window(window, direction_, signature)) return std::nullopt;
-        signature.push_back(std::numeric_limits<std::int64_t>::min());
-      }
+    const auto signs = [&](const auto& series) {
+      signature.push_back(kNextSeries);
+      return series->sign_window(window, direction_, signature);
+    };
+    if (!std::all_of(included_.begin(), included_.end(), signs) ||
+        !std::all_of(enlisted_.begin(), enlisted_.end(), signs)) {
+      return std::nullopt;
     }
     return signature;
   }
@@ -129,6 +154,7 @@ class Sieve {
   CancelPoint& cancel_;
   Footprint footprint_;
   std::optional<Instant> fire_;
+  std::vector<const Series*> enlisted_;
   std::set<Signature> barren_;
   std::size_t remembered_numbers_ = 0;
 };

@@ -117,9 +117,11 @@ class PutOffPattern final : public WallPattern {
   std::optional<WallTime> walk(WallTime from, Direction direction) const {
     mark_up_to(from);
     std::optional<WallTime> behind = seek_sorted(marks_, from, Direction::backward);
+    if (recent_ <= from) behind = std::max(behind, recent_);
     std::optional<WallTime> ahead = behind;
     if (!behind) ahead = marks_.empty() ? unmarked_ : marks_.front();
     for (; ahead && *ahead < from; ahead = after(*ahead)) behind = ahead;
+    recent_ = behind;
     return direction == Direction::forward || ahead == from ? ahead : behind;
   }
 
@@ -128,6 +130,7 @@ class PutOffPattern final : public WallPattern {
   std::optional<Stride> cycle_;
   mutable std::vector<WallTime> marks_;
   mutable std::optional<WallTime> unmarked_;  // the time to note next
+  mutable std::optional<WallTime> recent_;    // where the last walk ended
 };
 
 }  // namespace

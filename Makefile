@@ -13,7 +13,7 @@ DATA = $(filter-out $(DATA_built),$(wildcard sql/$(EXTENSION)--*.sql))
 REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
 ENCODING = UTF8
 
-PG_CPPFLAGS = -Isrc -isystem $(includedir_server) -isystem $(includedir)
+PG_CPPFLAGS = -DCRON_VERSION=\"$(EXTVERSION)\" -Isrc -isystem $(includedir_server) -isystem $(includedir)
 PG_CXXFLAGS = -std=c++20 -Wextra -fvisibility=hidden $(WERROR) $(SANITIZE)
 SHLIB_LINK = -lstdc++ $(libpq) $(SANITIZE)
 EXTRA_CLEAN = build

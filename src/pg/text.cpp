@@ -1,0 +1,78 @@
+#include "pg/text.hpp"
+
+#include "pg/datum.hpp"
+#include "pg/scope.hpp"
+
+extern "C" {
+#include <catalog/pg_type.h>
+#include <common/string.h>
+#include <mb/pg_wchar.h>
+#include <utils/builtins.h>
+#include <utils/json.h>
+#include <utils/jsonb.h>
+}
+
+namespace cron::pg {
+
+std::string clipped(std::string text, std::size_t bytes) {
+  if (text.size() > bytes) {
+    text.resize(pg_mbcliplen(text.data(), static_cast<int>(text.size()), static_cast<int>(bytes)));
+  }
+  return text;
+}
+
+std::string import_text(std::string text, int encoding) {
+  if (pg_is_ascii(text.c_str())) return text;
+  const auto failed = try_in_subtransaction([&] {
+    text = call(pg_any_to_server, text.c_str(), static_cast<int>(text.size()), encoding);
+  });
+  if (failed)
+    std::replace_if(
+        text.begin(), text.end(), [](char c) { return IS_HIGHBIT_SET(c); }, '?');
+  return text;
+}
+
+policy::Json parse_json(const std::string& text) {
+  return Codec<policy::Json>::get(
+      call([&] { return DirectFunctionCall1(jsonb_in, CStringGetDatum(text.c_str())); }));
+}
+
+std::string json_text(const policy::Json& json) {
+  const Datum value = Codec<policy::Json>::put(json);
+  return call([&] { return DatumGetCString(DirectFunctionCall1(jsonb_out, value)); });
+}
+
+std::string json_string(const std::string& text) {
+  return call([&] {
+    StringInfoData buffer;
+    initStringInfo(&buffer);
+    escape_json(&buffer, text.c_str());
+    return buffer.data;
+  });
+}
+
+JsonObject& JsonObject::add_json(const std::string& key, const std::string& value) {
+  if (!members_.empty()) members_ += ", ";
+  members_ += json_string(key) + ": " + value;
+  return *this;
+}
+
+JsonObject& JsonObject::add(const std::string& key, std::string_view text) {
+  return add_json(key, json_string(std::string(text)));
+}
+
+JsonObject& JsonObject::add(const std::string& key, std::int64_t number) {
+  return add_json(key, std::to_string(number));
+}
+
+JsonObject& JsonObject::add(const std::string& key, Instant time) {
+  const int utc = 0;
+  return add(key, std::string_view(call(JsonEncodeDateTime, nullptr, Codec<Instant>::put(time),
+                                        Oid{TIMESTAMPTZOID}, &utc)));
+}
+
+JsonObject& JsonObject::add(const std::string& key, const policy::Json& json) {
+  return add_json(key, json_text(json));
+}
+
+}  // namespace cron::pg

@@ -17,6 +17,10 @@ int month_length(int year, int month) {
   return Gregorian::end_of_month_day(static_cast<std::int16_t>(year), month);
 }
 
+Ymd ymd_of(DayNumber day) {
+  return Gregorian::from_day_number(day + kEpochJulianDay);
+}
+
 }  // namespace
 
 DayNumber day_number(const Date& date) {
@@ -25,20 +29,19 @@ DayNumber day_number(const Date& date) {
 }
 
 Date date_of(DayNumber day) {
-  const Ymd ymd = Gregorian::from_day_number(day + kEpochJulianDay);
+  const Ymd ymd = ymd_of(day);
   return {ymd.year, ymd.month, ymd.day};
 }
 
-Month month_at(int index) {
-  Month month{index, 0, 0};
-  month.first_day = day_number({month.year(), month.number(), 1});
-  month.length = month_length(month.year(), month.number());
-  return month;
+[[gnu::flatten]] Month month_at(int index) {
+  const auto year = static_cast<int>(floor_div(index, 12));
+  const int number = index - year * 12 + 1;
+  return {year, number, day_number({year, number, 1}), month_length(year, number)};
 }
 
-Month month_of(DayNumber day) {
-  const Date date = date_of(day);
-  return {date.year * 12 + date.month - 1, day - date.day + 1, month_length(date.year, date.month)};
+[[gnu::flatten]] Month month_of(DayNumber day) {
+  const Ymd ymd = ymd_of(day);
+  return {ymd.year, ymd.month, day - ymd.day + 1, month_length(ymd.year, ymd.month)};
 }
 
 bool is_valid(const Date& date) {

@@ -33,12 +33,12 @@ struct Date {
 };
 
 struct Month {
-  int index;  // year * 12, plus the months since January
+  int year;
+  int number;  // 1 to 12
   DayNumber first_day;
   int length;
 
-  int year() const { return static_cast<int>(floor_div(index, 12)); }
-  int number() const { return static_cast<int>(floor_mod(index, 12)) + 1; }
+  int index() const { return year * 12 + number - 1; }
   DayNumber last_day() const { return first_day + length - 1; }
 };
 

@@ -1,5 +1,6 @@
 #include "schedule/cron_field.hpp"
 
+#include <bitset>
 #include <string>
 
 #include "schedule/text.hpp"
@@ -237,16 +238,15 @@ void parse_day_field(std::string_view text, Cron& cron) {
 
 std::vector<int> parse_year_field(std::string_view text) {
   if (text == "*") return {};
-  std::vector<bool> is_named(kYears.last + 1);
+  std::bitset<kYears.last + 1> is_named;
+  std::vector<int> years;
   for_each_item(text, ',', [&](std::string_view entry) {
     Item(kYear, entry).for_each_value([&](int year) {
+      if (!is_named[static_cast<std::size_t>(year)]) years.push_back(year);
       is_named[static_cast<std::size_t>(year)] = true;
     });
   });
-  std::vector<int> years;
-  for (int year = kYears.first; year <= kYears.last; ++year) {
-    if (is_named[static_cast<std::size_t>(year)]) years.push_back(year);
-  }
+  std::sort(years.begin(), years.end());
   if (years.size() == kYear.size) years.clear();
   return years;
 }

@@ -27,7 +27,7 @@ class CronDays final : public DaySet {
  private:
   Bits days_in(const Month& month) const override {
     if (!cron_.years.empty() &&
-        !std::binary_search(cron_.years.begin(), cron_.years.end(), month.year())) {
+        !std::binary_search(cron_.years.begin(), cron_.years.end(), month.year)) {
       return 0;
     }
     Bits days = month_day_bits(cron_.days, month);
@@ -37,9 +37,9 @@ class CronDays final : public DaySet {
     return cron_.either_day ? days | weekdays : days & weekdays;
   }
 
-  std::optional<int> skip_months(int index, Direction direction) const override {
+  Found<int> skip_months(int index, Direction direction) const override {
     if (cron_.years.empty()) return index;
-    const std::optional<int> year = seek_sorted(cron_.years, index / 12, direction);
+    const Found<int> year = seek_sorted(cron_.years, index / 12, direction);
     if (!year) return std::nullopt;
     return farther(index, *year * 12 + pick(direction, 0, 11), direction);
   }
@@ -55,11 +55,11 @@ class CalendarDays final : public DaySet {
  private:
   Bits days_in(const Month& month) const override { return calendar_bits(calendar_, month); }
 
-  std::optional<int> skip_months(int index, Direction direction) const override {
+  Found<int> skip_months(int index, Direction direction) const override {
     const Month month = month_at(index);
-    const std::optional<DayNumber> day =
+    const Found<DayNumber> day =
         seek_sorted(*calendar_.days, pick(direction, month.first_day, month.last_day()), direction);
-    return day ? std::optional(month_of(*day).index) : std::nullopt;
+    return day ? Found(month_of(*day).index()) : std::nullopt;
   }
 
   const Calendar& calendar_;
@@ -67,36 +67,37 @@ class CalendarDays final : public DaySet {
 
 }  // namespace
 
-MonthBits DaySet::month_around(DayNumber day) const {
+const MonthBits& DaySet::month_around(DayNumber day) const {
   if (day < loaded_.month.first_day || day > loaded_.month.last_day()) load(month_of(day));
   return loaded_;
 }
 
-void DaySet::load(const Month& month) const {
+void DaySet::load(Month month) const {
   cancel_.pass();
-  const bool is_allowed = has_bit(months_, month.number());
-  loaded_ = {month, is_allowed ? days_in(month) & bits_below(month.length) : 0};
+  const bool is_allowed = has_bit(months_, month.number);
+  loaded_.month = month;
+  loaded_.days = is_allowed ? days_in(loaded_.month) & bits_below(month.length) : 0;
 }
 
-std::optional<DayNumber> DaySet::scan(DayNumber from, Direction direction) const {
+Found<DayNumber> DaySet::scan(DayNumber from, Direction direction) const {
   if (beyond(from, kDays.exit(direction), direction)) return std::nullopt;
   from = std::min(from, kDays.last);
   month_around(from);
   for (;;) {
     const int day = seek_bit(loaded_.days, from - loaded_.month.first_day, direction);
     if (day != kNoBit) return loaded_.month.first_day + day;
-    const std::optional<int> index = seek_month(loaded_.month.index + sign(direction), direction);
+    const Found<int> index = seek_month(loaded_.month.index() + sign(direction), direction);
     if (!index) return std::nullopt;
     load(month_at(*index));
   }
 }
 
-std::optional<int> DaySet::seek_month(int index, Direction direction) const {
+Found<int> DaySet::seek_month(int index, Direction direction) const {
   // Three years side by side let the search run out of the middle one at either end.
   const Bits year = months_ >> 1U;
   const int from = 12 + static_cast<int>(floor_mod(index, 12));
   const int allowed = seek_bit(year | year << 12U | year << 24U, from, direction);
-  const std::optional<int> found = skip_months(index + allowed - from, direction);
+  const Found<int> found = skip_months(index + allowed - from, direction);
   return found && !beyond(*found, kMonthIndexes.exit(direction), direction) ? found : std::nullopt;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "schedule/cancel_point.hpp"
 #include "schedule/syntax.hpp"
@@ -20,13 +19,13 @@ class DaySet {
   virtual ~DaySet() = default;
 
   // The first day of the set that a search from `from` meets, `from` included, within kDays.
-  std::optional<DayNumber> seek(DayNumber from, Direction direction) const {
+  Found<DayNumber> seek(DayNumber from, Direction direction) const {
     if (is_every_day_ && kDays.contains(from)) return from;
     return scan(from, direction);
   }
 
   // The month that holds `day`.
-  MonthBits month_around(DayNumber day) const;
+  const MonthBits& month_around(DayNumber day) const;
 
   // Visits each month that `days` touches, without the days outside that range.
   template <typename Visit>
@@ -51,12 +50,12 @@ class DaySet {
   virtual Bits days_in(const Month& month) const = 0;
 
   // The first month from `index` on that may hold a day, by any knowledge beyond `months`.
-  virtual std::optional<int> skip_months(int index, Direction /*direction*/) const { return index; }
+  virtual Found<int> skip_months(int index, Direction /*direction*/) const { return index; }
 
  private:
-  std::optional<DayNumber> scan(DayNumber from, Direction direction) const;
-  std::optional<int> seek_month(int index, Direction direction) const;
-  void load(const Month& month) const;
+  Found<DayNumber> scan(DayNumber from, Direction direction) const;
+  Found<int> seek_month(int index, Direction direction) const;
+  void load(Month month) const;
 
   Bits months_;
   bool is_every_day_;

@@ -5,8 +5,9 @@
 #include <bit>
 #include <cstdint>
 #include <iterator>
-#include <optional>
 #include <vector>
+
+#include "schedule/found.hpp"
 
 namespace cron::schedule {
 
@@ -43,8 +44,7 @@ constexpr T farther(T one, T other, Direction direction) {
 }
 
 template <typename T>
-constexpr std::optional<T> nearer(std::optional<T> one, std::optional<T> other,
-                                  Direction direction) {
+constexpr Found<T> nearer(Found<T> one, Found<T> other, Direction direction) {
   if (one && other) return nearer(*one, *other, direction);
   return one ? one : other;
 }
@@ -96,13 +96,13 @@ constexpr void for_each_bit(Bits bits, const Visit& visit) {
 
 // The first element that a search from `from` meets, `from` included.
 template <typename T>
-std::optional<T> seek_sorted(const std::vector<T>& sorted, T from, Direction direction) {
+Found<T> seek_sorted(const std::vector<T>& sorted, T from, Direction direction) {
   if (direction == Direction::forward) {
     const auto found = std::lower_bound(sorted.begin(), sorted.end(), from);
-    return found == sorted.end() ? std::nullopt : std::optional(*found);
+    return found == sorted.end() ? std::nullopt : Found(*found);
   }
   const auto past = std::upper_bound(sorted.begin(), sorted.end(), from);
-  return past == sorted.begin() ? std::nullopt : std::optional(*std::prev(past));
+  return past == sorted.begin() ? std::nullopt : Found(*std::prev(past));
 }
 
 template <typename T>

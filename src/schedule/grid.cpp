@@ -12,30 +12,30 @@ constexpr int kMissesBeforeCounting = 64;
 
 }  // namespace
 
-std::optional<WallTime> Grid::seek(WallTime from, Direction direction) const {
+Found<WallTime> Grid::seek(WallTime from, Direction direction) const {
   if (times_.empty()) return std::nullopt;
   return has_all_slots() ? seek_in_any_slot(from, direction) : seek_in_slots(from, direction);
 }
 
-std::optional<WallTime> Grid::seek_in_any_slot(WallTime from, Direction direction) const {
+Found<WallTime> Grid::seek_in_any_slot(WallTime from, Direction direction) const {
   const DayNumber today = day_of(from);
-  const std::optional<int> later_today = times_.seek(second_of_day(from), direction);
-  const std::optional<DayNumber> day =
+  const Found<int> later_today = times_.seek(second_of_day(from), direction);
+  const Found<DayNumber> day =
       days_->seek(later_today ? today : today + sign(direction), direction);
   if (!day) return std::nullopt;
-  const std::optional<int> time =
+  const Found<int> time =
       *day == today ? later_today : times_.seek(kWholeDay.entry(direction), direction);
   return midnight_of(*day) + *time;
 }
 
 // The slots and the times leap over each other until they agree.
-std::optional<WallTime> Grid::seek_in_slots(WallTime from, Direction direction) const {
+Found<WallTime> Grid::seek_in_slots(WallTime from, Direction direction) const {
   for (std::int64_t misses = 0;; ++misses) {
     const std::int64_t slot = slots_.stride.seek(floor_div(from, slots_.length), direction);
     const Range<WallTime> in_slot = seconds_of(slot, slots_.length);
     from = farther(from, in_slot.entry(direction), direction);
     if (beyond(from, kWallTimes.exit(direction), direction)) return std::nullopt;
-    const std::optional<WallTime> time = seek_in_any_slot(from, direction);
+    const Found<WallTime> time = seek_in_any_slot(from, direction);
     if (!time || in_slot.contains(*time)) return time;
     from = *time;
     if (misses < kMissesBeforeCounting) continue;

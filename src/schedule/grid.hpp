@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -24,7 +23,7 @@ class Grid final : public WallPattern {
   Grid(std::unique_ptr<DaySet> days, TimeSet times, Slots slots, CancelPoint& cancel)
       : days_(std::move(days)), times_(std::move(times)), slots_(slots), cancel_(cancel) {}
 
-  std::optional<WallTime> seek(WallTime from, Direction direction) const override;
+  Found<WallTime> seek(WallTime from, Direction direction) const override;
   std::int64_t count(Range<WallTime> range) const override;
   const Grid* grid() const override { return this; }
 
@@ -36,8 +35,8 @@ class Grid final : public WallPattern {
   std::int64_t phase_on(DayNumber day) const;
 
  private:
-  std::optional<WallTime> seek_in_any_slot(WallTime from, Direction direction) const;
-  std::optional<WallTime> seek_in_slots(WallTime from, Direction direction) const;
+  Found<WallTime> seek_in_any_slot(WallTime from, Direction direction) const;
+  Found<WallTime> seek_in_slots(WallTime from, Direction direction) const;
   bool slots_ever_meet_times() const;
   int count_in_phase(std::int64_t phase, Range<int> seconds) const;
   int count_in_phase(std::int64_t phase) const;

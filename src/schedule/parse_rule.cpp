@@ -34,9 +34,12 @@ struct Value {
   std::string_view takes;
 
   [[noreturn]] void refuse_it() const {
-    refuse("cannot read " + quote(text) + " in " + std::string(clause),
+    refuse(text.empty() ? "a value is missing in " + quote(clause)
+                        : "cannot read " + quote(text) + " in " + std::string(clause),
            std::string(clause) + " takes " + std::string(takes) + ".",
-           contains(text, '=') ? "Put \";\" between clauses." : "");
+           std::any_of(text.begin(), text.end(), is_space) || contains(text, '=')
+               ? R"(Put "," between values, and ";" between clauses.)"
+               : "");
   }
 
   int checked(std::optional<std::int64_t> number, Range<std::int64_t> allowed) const {
@@ -247,7 +250,7 @@ Rule parse_rule(std::string_view text, bool has_rrule_prefix, Names& names) {
     seen |= bit(index);
   }
   if (!has_bit(seen, 0)) {
-    refuse("the rule " + quote(text) + " lacks FREQ",
+    refuse((text.empty() ? "the rule" : "the rule " + quote(text)) + " lacks FREQ",
            "FREQ takes " + std::string(kTakesFrequency) + ".");
   }
   check_combination(draft);

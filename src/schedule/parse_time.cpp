@@ -159,7 +159,10 @@ SingleTime parse_single_time(std::string_view text, const Zone& zone) {
     refuse("cannot read " + quote(text) + " as a time after @at",
            "@at takes a real date from 1970 to 9999 and a time of day, as in \"2027-03-01 09:00\", "
            "with optional seconds and an optional offset such as \"+01:00\" or \"Z\".",
-           "To name a time zone, put it first: \"TZ=Europe/Berlin @at 2027-03-01 09:00\".");
+           !text.empty() && is_letter(text.back()) && is_digit(text.front()) &&
+                   !equals(text.substr(text.size() - 1), "Z")
+               ? "To name a time zone, put it first: \"TZ=Europe/Berlin @at 2027-03-01 09:00\"."
+               : "");
   }
   return *single;
 }

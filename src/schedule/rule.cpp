@@ -24,8 +24,8 @@ std::int64_t at_position(Range<std::int64_t> range, int position) {
 
 // Week 1 is the first with four days in the year, so the one that holds the 4th of January.
 Bits week_number_bits(const Rule& rule, const Month& month) {
-  const int first_year = month.year() - (month.number() == 1 ? 1 : 0);
-  const int last_year = month.year() + (month.number() == 12 ? 1 : 0);
+  const int first_year = month.year - (month.number == 1 ? 1 : 0);
+  const int last_year = month.year + (month.number == 12 ? 1 : 0);
   Bits bits = 0;
   for (int year = first_year; year <= last_year; ++year) {
     const Range<std::int64_t> weeks{week_of(day_number({year, 1, 4}), rule.week_start),
@@ -39,7 +39,7 @@ Bits week_number_bits(const Rule& rule, const Month& month) {
 }
 
 Bits year_day_bits(const Rule& rule, const Month& month) {
-  const Range<DayNumber> year = days_of_year(month.year());
+  const Range<DayNumber> year = days_of_year(month.year);
   Bits bits = 0;
   for (const int position : rule.year_days) {
     const std::int64_t day = at_position({year.first, year.last}, position);
@@ -50,8 +50,8 @@ Bits year_day_bits(const Rule& rule, const Month& month) {
 
 Bits date_bits(const Rule& rule, const Month& month) {
   Bits bits = 0;
-  for (const int year : {0, month.year()}) {
-    const int first = year * 10'000 + month.number() * 100 + 1;
+  for (const int year : {0, month.year}) {
+    const int first = year * 10'000 + month.number * 100 + 1;
     for (auto date = std::lower_bound(rule.dates.begin(), rule.dates.end(), first);
          date != rule.dates.end() && *date < first + 31; ++date) {
       bits |= bit(*date - first);
@@ -103,7 +103,7 @@ class RuleDays final : public DaySet {
     return bits;
   }
 
-  std::optional<int> skip_months(int index, Direction direction) const override {
+  Found<int> skip_months(int index, Direction direction) const override {
     if (periods_.step == 1 || rule_.frequency < Frequency::monthly) return index;
     const int length = rule_.frequency == Frequency::yearly ? 12 : 1;
     const std::int64_t period = periods_.seek(floor_div(index, length), direction);
@@ -114,15 +114,14 @@ class RuleDays final : public DaySet {
   }
 
   Range<DayNumber> weekday_scope(const Month& month) const {
-    if (rule_.frequency == Frequency::yearly && rule_.months == 0)
-      return days_of_year(month.year());
+    if (rule_.frequency == Frequency::yearly && rule_.months == 0) return days_of_year(month.year);
     return {month.first_day, month.last_day()};
   }
 
   Bits period_bits(const Month& month) const {
     if (periods_.step == 1) return ~Bits{0};
     if (rule_.frequency >= Frequency::monthly) {
-      const int period = rule_.frequency == Frequency::yearly ? month.year() : month.index;
+      const int period = rule_.frequency == Frequency::yearly ? month.year : month.index();
       return periods_.contains(period) ? ~Bits{0} : 0;
     }
     const bool is_weekly = rule_.frequency == Frequency::weekly;
@@ -192,7 +191,7 @@ int period_length(Frequency frequency) {
 
 std::int64_t period_of(DayNumber day, const Rule& rule) {
   if (rule.frequency == Frequency::yearly) return date_of(day).year;
-  if (rule.frequency == Frequency::monthly) return month_of(day).index;
+  if (rule.frequency == Frequency::monthly) return month_of(day).index();
   return rule.frequency == Frequency::weekly ? week_of(day, rule.week_start) : day;
 }
 

@@ -14,6 +14,9 @@ namespace {
 // PostgreSQL's earliest timestamp is on this day, in 4714 BC.
 constexpr Instant kEarliestAnchor = instant_at(midnight_of(-2'440'588));
 
+constexpr Range<Instant> kYearsOfEveryZone =
+    instants_of({kWallTimes.first + kMaxZoneOffset, kWallTimes.last - kMaxZoneOffset});
+
 // Cuts to whole seconds. An endless past has no phase to keep, so it stands for the epoch.
 std::optional<Instant> as_anchor(std::optional<Instant> time) {
   if (!time) return std::nullopt;
@@ -110,17 +113,25 @@ struct Schedule::State {
     return all.subspan(included_count);
   }
 
-  std::optional<Instant> find(Side side, Range<Instant> range, Direction direction) {
+  Found<Instant> find(Side side, Range<Instant> range, Direction direction) {
     range.first = std::max({range.first, earliest, kInstants.first});
     range.last = std::min(range.last, kInstants.last);
+    const Found<Instant> fire = search(side, excluded(), range, direction, cancel);
+    if (!fire || syntax.excluded.empty() || kYearsOfEveryZone.contains(*fire)) return fire;
+    // Zones start 1970 and end 9999 at different instants, and no fire may slip out of EXCEPT
+    // there.
+    for (const Part& part : syntax.excluded) {
+      const Zone& zone = std::holds_alternative<Interval>(part.form) ? utc_zone() : *part.zone;
+      range.first = std::max(range.first, first_instant_at(kWallTimes.first, zone));
+      range.last = std::min(range.last, first_instant_at(kWallTimes.last + 1, zone) - kTick);
+    }
     return search(side, excluded(), range, direction, cancel);
   }
 
-  std::optional<Instant> next(Instant after, bool with_delays) {
+  Found<Instant> next(Instant after, bool with_delays) {
     const Side side = included(with_delays);
     if (after >= spent_after) return std::nullopt;
-    const std::optional<Instant> fire =
-        find(side, {after + kTick, kInstants.last}, Direction::forward);
+    const Found<Instant> fire = find(side, {after + kTick, kInstants.last}, Direction::forward);
     if (!fire && with_delays) spent_after = std::max(after, earliest - kTick);
     return fire;
   }
@@ -166,16 +177,16 @@ void Schedule::set_start(std::optional<Instant> start_date, std::optional<Instan
 }
 
 std::optional<Instant> Schedule::next(Instant after) const {
-  return state_->next(after, true);
+  return state_->next(after, true).optional();
 }
 
 std::optional<Instant> Schedule::next_without_delay(Instant after) const {
-  return state_->next(after, false);
+  return state_->next(after, false).optional();
 }
 
 std::optional<Instant> Schedule::previous(Instant before) const {
   const Range<Instant> range{kInstants.first, std::max(before, kInstants.first) - kTick};
-  return state_->find(state_->included(), range, Direction::backward);
+  return state_->find(state_->included(), range, Direction::backward).optional();
 }
 
 bool Schedule::matches(Instant at) const {

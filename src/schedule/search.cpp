@@ -28,9 +28,9 @@ Window window_around(Instant time, Level level) {
   return instants_of(seconds_of(floor_div(second, length), length));
 }
 
-std::optional<Instant> first_fire(Side side, Instant from, Instant last, Direction direction) {
+Found<Instant> first_fire(Side side, Instant from, Instant last, Direction direction) {
   if (beyond(from, last, direction)) return std::nullopt;
-  std::optional<Instant> first;
+  Found<Instant> first;
   for (const auto& series : side) first = nearer(first, series->seek(from, direction), direction);
   return first && !beyond(*first, last, direction) ? first : std::nullopt;
 }
@@ -58,7 +58,7 @@ class Sieve {
         cancel_(cancel),
         footprint_(footprint_of(included)) {}
 
-  std::optional<Instant> run(Instant first) {
+  Found<Instant> run(Instant first) {
     fire_ = first;
     return finds_survivor(range_, Level::all) ? fire_ : std::nullopt;
   }
@@ -72,18 +72,18 @@ class Sieve {
   }
 
   // How far a series is sure to exclude the fires from the candidate on, if it excludes that.
-  std::optional<Instant> reach_of(const Series& series) const {
+  Found<Instant> reach_of(const Series& series) const {
     cancel_.pass();
     if (!series.matches(*fire_, direction_)) return std::nullopt;
     return series.matches_until(*fire_, direction_, footprint_);
   }
 
   // Only the series that have been needed go into signatures, which keeps more of them alike.
-  std::optional<Instant> enlist_best_match() {
+  Found<Instant> enlist_best_match() {
     const Series* best = nullptr;
-    std::optional<Instant> until;
+    Found<Instant> until;
     for (const auto& series : excluded_) {
-      const std::optional<Instant> reach = reach_of(*series);
+      const Found<Instant> reach = reach_of(*series);
       if (!reach || (until && !beyond(*reach, *until, direction_))) continue;
       best = series.get();
       until = reach;
@@ -94,7 +94,7 @@ class Sieve {
 
   // Moves on unless the candidate survives.
   bool survives() {
-    std::optional<Instant> until;
+    Found<Instant> until;
     for (const Series* series : enlisted_) {
       if (const auto reach = reach_of(*series))
         until = farther(until.value_or(*reach), *reach, direction_);
@@ -153,7 +153,7 @@ class Sieve {
   Direction direction_;
   CancelPoint& cancel_;
   Footprint footprint_;
-  std::optional<Instant> fire_;
+  Found<Instant> fire_;
   std::vector<const Series*> enlisted_;
   std::set<Signature> barren_;
   std::size_t remembered_numbers_ = 0;
@@ -161,9 +161,9 @@ class Sieve {
 
 }  // namespace
 
-std::optional<Instant> search(Side included, Side excluded, Range<Instant> range,
-                              Direction direction, CancelPoint& cancel) {
-  const std::optional<Instant> first =
+Found<Instant> search(Side included, Side excluded, Range<Instant> range, Direction direction,
+                      CancelPoint& cancel) {
+  const Found<Instant> first =
       first_fire(included, range.entry(direction), range.exit(direction), direction);
   if (!first || excluded.empty()) return first;
   return Sieve(included, excluded, range, direction, cancel).run(*first);

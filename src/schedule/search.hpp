@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <span>
 
 #include "schedule/series.hpp"
@@ -17,7 +16,7 @@ using Side = std::span<const std::unique_ptr<Series>>;
 // Excluded fires are passed in two ways. A series that matches one fire says how far on it is sure
 // to match the rest, which crosses an excluded month in one step. And an hour, a day or a year in
 // which nothing survived is remembered by its signature, so that any like it is passed unseen.
-std::optional<Instant> search(Side included, Side excluded, Range<Instant> range,
-                              Direction direction, CancelPoint& cancel);
+Found<Instant> search(Side included, Side excluded, Range<Instant> range, Direction direction,
+                      CancelPoint& cancel);
 
 }  // namespace cron::schedule

@@ -24,10 +24,10 @@ class IntervalSeries final : public Series {
   }
 
  private:
-  std::optional<Instant> find(Instant from, Direction direction) const override {
+  Found<Instant> find(Instant from, Direction direction) const override {
     from = farther(from, bounds_.entry(direction), direction);
     const Instant fire{Span(stride_.seek(from.time_since_epoch().count(), direction))};
-    return bounds_.contains(fire) ? std::optional(fire) : std::nullopt;
+    return bounds_.contains(fire) ? Found(fire) : std::nullopt;
   }
 
   bool sign_between(const Window& /*window*/, Range<Instant> /*fires*/,
@@ -42,14 +42,14 @@ class IntervalSeries final : public Series {
 // One fire, or none.
 class SingleSeries final : public Series {
  public:
-  explicit SingleSeries(std::optional<Instant> fire) : fire_(fire) {}
+  explicit SingleSeries(Found<Instant> fire) : fire_(fire) {}
 
  private:
-  std::optional<Instant> find(Instant from, Direction direction) const override {
+  Found<Instant> find(Instant from, Direction direction) const override {
     return fire_ && !beyond(from, *fire_, direction) ? fire_ : std::nullopt;
   }
 
-  std::optional<Instant> fire_;
+  Found<Instant> fire_;
 };
 
 // A rule's fires with those of RDATE and without those of EXDATE.
@@ -61,9 +61,9 @@ class AmendedSeries final : public Series {
   bool follows_clock() const override { return rule_->follows_clock(); }
 
  private:
-  std::optional<Instant> find(Instant from, Direction direction) const override {
+  Found<Instant> find(Instant from, Direction direction) const override {
     for (;;) {
-      const std::optional<Instant> fire = nearer(
+      const Found<Instant> fire = nearer(
           rule_->seek(from, direction), seek_sorted(recurrence_.added, from, direction), direction);
       const std::optional<Range<Instant>> hole = fire ? removed_in({*fire, *fire}) : std::nullopt;
       if (!hole) return fire;
@@ -134,7 +134,7 @@ Range<Instant> Series::match_range(Instant time) const {
 
 bool Series::matches(Instant time, Direction direction) const {
   const Range<Instant> range = match_range(time);
-  const std::optional<Instant> fire = seek(range.entry(direction), direction);
+  const Found<Instant> fire = seek(range.entry(direction), direction);
   return fire && range.contains(*fire);
 }
 
@@ -144,12 +144,12 @@ Instant Series::matches_until(Instant time, Direction direction,
 }
 
 bool Series::sign_window(const Window& window, Direction direction, Signature& signature) const {
-  const std::optional<Instant> near = seek(window.entry(direction), direction);
+  const Found<Instant> near = seek(window.entry(direction), direction);
   if (!near || !window.contains(*near)) {
     signature.push_back(-1);
     return true;
   }
-  const Instant far = seek(window.exit(direction), reverse(direction)).value();
+  const Instant far = *seek(window.exit(direction), reverse(direction));
   const Range<Instant> fires{std::min(*near, far), std::max(*near, far)};
   signature.push_back((fires.first - window.first).count());
   signature.push_back((fires.last - window.first).count());
@@ -158,7 +158,7 @@ bool Series::sign_window(const Window& window, Direction direction, Signature& s
 
 bool Series::sign_between(const Window& window, Range<Instant> fires, Signature& signature) const {
   for (Instant fire = fires.first; fire < fires.last;) {
-    fire = seek(fire + kTick, Direction::forward).value();
+    fire = *seek(fire + kTick, Direction::forward);
     signature.push_back((fire - window.first).count());
   }
   return true;

@@ -32,7 +32,7 @@ class Series {
   virtual ~Series() = default;
 
   // The first fire that a search from `from` meets, `from` included. `from` is within kInstants.
-  std::optional<Instant> seek(Instant from, Direction direction) const {
+  Found<Instant> seek(Instant from, Direction direction) const {
     Sought& last = sought_[static_cast<std::size_t>(direction)];
     if (beyond(last.from, from, direction) || (last.fire && beyond(from, *last.fire, direction))) {
       last = {from, find(from, direction)};
@@ -61,7 +61,7 @@ class Series {
  protected:
   explicit Series(int match_length = 1) : match_length_(match_length) {}
 
-  virtual std::optional<Instant> find(Instant from, Direction direction) const = 0;
+  virtual Found<Instant> find(Instant from, Direction direction) const = 0;
 
   // Adds what decides the fires between the window's first and its last. By default, those fires.
   virtual bool sign_between(const Window& window, Range<Instant> fires, Signature& signature) const;
@@ -73,7 +73,7 @@ class Series {
   // fires seldom or never is not searched again for each fire of the others.
   struct Sought {
     Instant from;
-    std::optional<Instant> fire;
+    Found<Instant> fire;
   };
 
   int match_length_;

@@ -15,7 +15,7 @@ int bits_before(Bits bits, int number) {
 }
 
 // Like an odometer: the lowest field that can move on does, and those below it start again.
-std::optional<int> seek_on_clock(const Clock& clock, int from, Direction direction) {
+Found<int> seek_on_clock(const Clock& clock, int from, Direction direction) {
   const int hour = from / kHour;
   const int minute = from / kMinute % 60;
   const int restart = pick(direction, 0, 63);
@@ -55,7 +55,7 @@ void TimeSet::keep_positions(const std::vector<int>& positions, int length) {
   }
 }
 
-std::optional<int> TimeSet::seek(int from, Direction direction) const {
+Found<int> TimeSet::seek(int from, Direction direction) const {
   if (empty()) return std::nullopt;
   return is_whole_clock() ? seek_on_clock(clock_, from, direction)
                           : seek_sorted(listed_, from, direction);

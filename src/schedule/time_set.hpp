@@ -1,7 +1,6 @@
 // A set of times of day, each as the seconds since midnight.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "schedule/syntax.hpp"
@@ -16,7 +15,7 @@ class TimeSet {
   // minute, an hour or the day.
   void keep_positions(const std::vector<int>& positions, int length);
 
-  std::optional<int> seek(int from, Direction direction) const;
+  Found<int> seek(int from, Direction direction) const;
 
   int size() const;
   bool empty() const { return clock_.seconds == 0; }

@@ -17,8 +17,8 @@ class PositionPattern final : public WallPattern {
   PositionPattern(const Rule& rule, std::unique_ptr<DaySet> days)
       : rule_(rule), days_(std::move(days)), times_(rule.clock), per_day_(times_.size()) {}
 
-  std::optional<WallTime> seek(WallTime from, Direction direction) const override {
-    std::optional<DayNumber> day = days_->seek(day_of(from), direction);
+  Found<WallTime> seek(WallTime from, Direction direction) const override {
+    Found<DayNumber> day = days_->seek(day_of(from), direction);
     for (; day; day = days_->seek(period_.exit(direction) + sign(direction), direction)) {
       if (!period_.contains(*day)) load(*day);
       if (const auto found = seek_sorted(picked_, from, direction)) return found;
@@ -71,19 +71,19 @@ class PutOffPattern final : public WallPattern {
     if (filters_only_weekdays(rule)) find_cycle();
   }
 
-  std::optional<WallTime> seek(WallTime from, Direction direction) const override {
+  Found<WallTime> seek(WallTime from, Direction direction) const override {
     const WallTime shift = cycle_ && from > cycle_->origin
                                ? cycle_->seek(from, Direction::backward) - cycle_->origin
                                : 0;
-    const std::optional<WallTime> found = walk(from - shift, direction);
-    return found ? std::optional(*found + shift) : std::nullopt;
+    const Found<WallTime> found = walk(from - shift, direction);
+    return found ? Found(*found + shift) : std::nullopt;
   }
 
  private:
   static constexpr std::size_t kDenseMarks = 4096;
   static constexpr int kSparseMarkDistance = 64;
 
-  std::optional<WallTime> after(WallTime time) const {
+  Found<WallTime> after(WallTime time) const {
     const std::int64_t day = day_of(time) + days_apart_;
     if (day > kDays.last) return std::nullopt;
     return allowed_->seek(day * kDay, Direction::forward);
@@ -92,7 +92,7 @@ class PutOffPattern final : public WallPattern {
   // Where only the weekday decides, the times repeat as soon as a weekday does. The first time is
   // left out, as it may be later in its day than the rest.
   void find_cycle() {
-    std::array<std::optional<WallTime>, 7> seen;
+    std::array<Found<WallTime>, 7> seen;
     for (auto time = unmarked_ ? after(*unmarked_) : std::nullopt; time; time = after(*time)) {
       auto& earlier = seen.at(static_cast<std::size_t>(weekday_of(day_of(*time))));
       if (earlier) {
@@ -106,7 +106,7 @@ class PutOffPattern final : public WallPattern {
   // Notes times up to `limit`, from which later walks can start.
   void mark_up_to(WallTime limit) const {
     while (unmarked_ && *unmarked_ <= limit) {
-      std::optional<WallTime> next = unmarked_;
+      Found<WallTime> next = unmarked_;
       const int distance = marks_.size() < kDenseMarks ? 1 : kSparseMarkDistance;
       for (int i = 0; i < distance && next; ++i) next = after(*next);
       marks_.push_back(*unmarked_);
@@ -114,11 +114,11 @@ class PutOffPattern final : public WallPattern {
     }
   }
 
-  std::optional<WallTime> walk(WallTime from, Direction direction) const {
+  Found<WallTime> walk(WallTime from, Direction direction) const {
     mark_up_to(from);
-    std::optional<WallTime> behind = seek_sorted(marks_, from, Direction::backward);
+    Found<WallTime> behind = seek_sorted(marks_, from, Direction::backward);
     if (recent_ <= from) behind = std::max(behind, recent_);
-    std::optional<WallTime> ahead = behind;
+    Found<WallTime> ahead = behind;
     if (!behind) ahead = marks_.empty() ? unmarked_ : marks_.front();
     for (; ahead && *ahead < from; ahead = after(*ahead)) behind = ahead;
     recent_ = behind;
@@ -129,8 +129,8 @@ class PutOffPattern final : public WallPattern {
   std::int64_t days_apart_;
   std::optional<Stride> cycle_;
   mutable std::vector<WallTime> marks_;
-  mutable std::optional<WallTime> unmarked_;  // the time to note next
-  mutable std::optional<WallTime> recent_;    // where the last walk ended
+  mutable Found<WallTime> unmarked_;  // the time to note next
+  mutable Found<WallTime> recent_;    // where the last walk ended
 };
 
 }  // namespace
@@ -165,7 +165,7 @@ WallTime CountLimit::clamp(WallTime time, const WallPattern& pattern) {
   constexpr std::int64_t kFewTimes = 16;
   constexpr WallTime kStretch = WallTime{366} * kDay;
   while (remaining_ > 0 && counted_to_ < time) {
-    const std::optional<WallTime> next = pattern.seek(counted_to_ + 1, Direction::forward);
+    const Found<WallTime> next = pattern.seek(counted_to_ + 1, Direction::forward);
     const bool is_near_end = remaining_ <= kFewTimes;
     if (!next) return time;
     const WallTime end = is_near_end ? *next : std::min(*next + kStretch, kWallTimes.last);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "schedule/cancel_point.hpp"
 #include "schedule/syntax.hpp"
@@ -17,7 +16,7 @@ class WallPattern {
   virtual ~WallPattern() = default;
 
   // The first time that a search from `from` meets, `from` included.
-  virtual std::optional<WallTime> seek(WallTime from, Direction direction) const = 0;
+  virtual Found<WallTime> seek(WallTime from, Direction direction) const = 0;
 
   virtual std::int64_t count(Range<WallTime> range) const;
 

@@ -69,13 +69,13 @@ class WallSeries : public Series {
   virtual const WallPattern& pattern() const = 0;
 
   // The pattern's times, within whatever bounds the series has on the wall clock.
-  virtual std::optional<WallTime> seek_wall_time(WallTime from, Direction direction) const = 0;
+  virtual Found<WallTime> seek_wall_time(WallTime from, Direction direction) const = 0;
 
   // Goes through the zone's periods, each of which turns a range of wall-clock times into fires.
-  std::optional<Instant> find(Instant from, Direction direction) const override {
+  Found<Instant> find(Instant from, Direction direction) const override {
     UnixSeconds second = whole_seconds(from + pick(direction, Span(999'999), Span(0)));
     Range<WallTime> crossed{0, -1};
-    std::optional<WallTime> found;
+    Found<WallTime> found;
     for (;;) {
       const ZonePeriod period = zone_.period_at(second);
       const Range<WallTime> shown = wall_times_of(period);
@@ -164,7 +164,7 @@ class GridSeries final : public WallSeries {
  private:
   const WallPattern& pattern() const override { return grid_; }
 
-  std::optional<WallTime> seek_wall_time(WallTime from, Direction direction) const override {
+  Found<WallTime> seek_wall_time(WallTime from, Direction direction) const override {
     return grid_.seek(farther(from, kWallTimes.entry(direction), direction), direction);
   }
 
@@ -191,18 +191,18 @@ class RuleSeries final : public WallSeries {
  private:
   const WallPattern& pattern() const override { return *pattern_; }
 
-  std::optional<Instant> find(Instant from, Direction direction) const override {
+  Found<Instant> find(Instant from, Direction direction) const override {
     from = farther(from, instants_.entry(direction), direction);
     if (!instants_.contains(from)) return std::nullopt;
-    const std::optional<Instant> fire = WallSeries::find(from, direction);
+    const Found<Instant> fire = WallSeries::find(from, direction);
     return fire && instants_.contains(*fire) ? fire : std::nullopt;
   }
 
-  std::optional<WallTime> seek_wall_time(WallTime from, Direction direction) const override {
+  Found<WallTime> seek_wall_time(WallTime from, Direction direction) const override {
     from = farther(from, wall_times_.entry(direction), direction);
     if (!wall_times_.contains(from)) return std::nullopt;
     if (direction == Direction::backward) from = within_count(from);
-    const std::optional<WallTime> time = pattern_->seek(from, direction);
+    const Found<WallTime> time = pattern_->seek(from, direction);
     if (!time || !wall_times_.contains(*time) || within_count(*time) != *time) return std::nullopt;
     return time;
   }

@@ -35,10 +35,15 @@ bool is_reversed_offset(std::string_view name) {
 
 }  // namespace
 
-ZonePeriod Zone::find_period(UnixSeconds time) const {
-  while (periods_.empty() || periods_.back().end <= time) learn_next_period();
-  return *std::partition_point(periods_.begin(), periods_.end(),
-                               [time](const ZonePeriod& period) { return period.end <= time; });
+void Zone::learn_past(UnixSeconds time) const {
+  while (known_until_ <= std::max<UnixSeconds>(time, 0)) {
+    const UnixSeconds start = std::ssize(first_in_season_) * kSeason;
+    while (periods_.empty() || periods_.back().end < start + kSeason) learn_next_period();
+    std::uint32_t index = first_in_season_.empty() ? 0 : first_in_season_.back();
+    while (periods_[index].end <= start) ++index;
+    first_in_season_.push_back(index);
+    known_until_ = start + kSeason;
+  }
 }
 
 void Zone::learn_next_period() const {

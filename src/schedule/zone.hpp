@@ -20,8 +20,8 @@ struct ZonePeriod {
   std::int32_t previous_offset;  // the same, just before `begin`
 };
 
-// A subclass names the clock changes; this class remembers them, so that a lookup is two
-// comparisons when it is near the one before. Not for use by several threads at once.
+// A subclass names the clock changes; this class remembers them, so that a lookup takes
+// a few nanoseconds. Not for use by several threads at once.
 class Zone {
  public:
   virtual ~Zone() = default;
@@ -29,9 +29,12 @@ class Zone {
   // The canonical name, which Environment::find_zone accepts again.
   virtual std::string_view name() const = 0;
 
+  // `time` is before the year 30000.
   ZonePeriod period_at(UnixSeconds time) const {
-    if (time < recent_.begin || time >= recent_.end) recent_ = find_period(time);
-    return recent_;
+    if (time >= known_until_) learn_past(time);
+    std::size_t index = time < 0 ? 0 : first_in_season_[static_cast<std::size_t>(time / kSeason)];
+    while (periods_[index].end <= time) ++index;
+    return periods_[index];
   }
 
  protected:
@@ -46,11 +49,15 @@ class Zone {
   virtual std::optional<Change> next_change(UnixSeconds time) const = 0;
 
  private:
-  ZonePeriod find_period(UnixSeconds time) const;
+  // About three months, in which the clocks seldom change more than once.
+  static constexpr UnixSeconds kSeason = UnixSeconds{1} << 23U;
+
+  void learn_past(UnixSeconds time) const;
   void learn_next_period() const;
 
-  mutable std::vector<ZonePeriod> periods_;  // in order, without holes
-  mutable ZonePeriod recent_{};
+  mutable std::vector<ZonePeriod> periods_;             // in order, without holes
+  mutable std::vector<std::uint32_t> first_in_season_;  // an index into periods_, from 1970 on
+  mutable UnixSeconds known_until_ = INT64_MIN;
 };
 
 // UTC, in which times that end in "Z" are read.

@@ -25,6 +25,6 @@ fuzz:
 	@$(NEED) clang libclang-rt-dev libboost-dev
 	@+$(SUBMAKE) $(FUZZ_BUILD)/schedule_fuzzer $(FUZZ_BUILD)/words
 	$(FUZZ_BUILD)/schedule_fuzzer $(FUZZ_BUILD)/corpus -dict=$(FUZZ_BUILD)/words -max_len=300 \
-		-timeout=10 -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(FUZZ_BUILD)/
+		-timeout=10 -print_funcs=0 -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(FUZZ_BUILD)/
 
 -include $(FUZZ_OBJS:.o=.d)

@@ -98,7 +98,8 @@ class Item {
 
   int checked(std::int64_t number) const {
     if (number < field_.numbers.first || number > field_.numbers.last) {
-      refuse(place() + " is out of range", allowed(), range_hint(number));
+      refuse(place() + out_of_range(field_.numbers.first, field_.numbers.last), allowed(),
+             range_hint(number));
     }
     if (field_.naming == Naming::undecided_weekdays) refuse_ambiguous(static_cast<int>(number));
     return static_cast<int>(number);
@@ -133,13 +134,19 @@ class Item {
     const std::optional<std::int64_t> step = read_number(text);
     if (!step) refuse_item();
     if (*step >= 1 && *step <= field_.size) return static_cast<int>(*step);
-    const bool has_span = *step > 0 && *step < 100'000 && !field_.unit.empty();
-    const std::string span = has_span ? std::to_string(*step) + std::string(field_.unit) : "90m";
     refuse(place() + (*step == 0 ? " has a step of 0" : " has too large a step"),
            "A step starts again with its field, so here it must be from 1 to " +
                std::to_string(field_.size) + ".",
-           "For evenly spaced runs, use an interval such as \"@every " + span + "\"" +
-               (field_.unit.empty() ? ", or a rule such as \"FREQ=MONTHLY;INTERVAL=18\"." : "."));
+           step_hint(*step > 0 && *step < 100'000 ? std::to_string(*step) : "5"));
+  }
+
+  std::string step_hint(const std::string& step) const {
+    if (!field_.unit.empty()) {
+      return "For evenly spaced runs, use an interval such as \"@every " + step +
+             std::string(field_.unit) + "\".";
+    }
+    return "For evenly spaced runs, use @every or a rule such as \"FREQ=" +
+           std::string(&field_ == &kYear ? "YEARLY" : "MONTHLY") + ";INTERVAL=" + step + "\".";
   }
 
   [[noreturn]] void refuse_item() const {
@@ -150,7 +157,8 @@ class Item {
       hint = "Hours run from 0 to 23: 9 pm is \"0 21 * * *\".";
     } else if (text_.empty()) {
       hint = "A list has no space or second comma after a comma.";
-    } else if (read_weekday_name(text_.substr(0, 3)) || read_month_name(text_.substr(0, 3))) {
+    } else if ((!is_weekday() && read_weekday_name(text_.substr(0, 3))) ||
+               (&field_ != &kMonth && read_month_name(text_.substr(0, 3)))) {
       hint =
           "Five fields are minute, hour, day, month and weekday; a sixth, the second, goes first.";
     }

@@ -105,7 +105,7 @@ struct FormPhrase {
   }
 
   std::string operator()(const Interval& interval) const {
-    std::string span = span_text(interval.span);
+    std::string span = short_span_text(interval.span);
     if (interval.kind == Interval::Kind::delay) return span + " after the previous run ends";
     if (span.starts_with("1 ") && span.find(" and ") == std::string::npos) span.erase(0, 2);
     if (interval.kind == Interval::Kind::every) return "every " + span;
@@ -146,7 +146,7 @@ std::string describe_side(const std::vector<Part>& parts, std::optional<Instant>
     phrases.push_back(std::visit(FormPhrase{*part.zone, anchor, is_exception}, part.form) +
                       zone_text(with_zones ? named_zone(part) : nullptr));
   }
-  return join_phrases(phrases, ", and ");
+  return join_phrases(phrases, is_exception ? " or " : ", and ");
 }
 
 }  // namespace

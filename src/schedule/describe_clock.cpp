@@ -8,10 +8,6 @@ namespace {
 constexpr int kMostListedTimes = 6;
 constexpr std::size_t kMostStretches = 4;
 
-std::string number_list(Bits bits) {
-  return join_list(name_runs(members(bits), [](int number) { return std::to_string(number); }));
-}
-
 int lowest(Bits bits) {
   return seek_bit(bits, 0, Direction::forward);
 }

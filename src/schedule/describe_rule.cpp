@@ -110,6 +110,9 @@ class DayPhrase {
 // "at 5 and 20 minutes past the hour", for the fields of a clock below the hour or the minute.
 std::string time_past(const Clock& clock, const std::string& unit) {
   const Bits minutes = unit == "hour" ? clock.minutes : kAllSixty;
+  if (unit == "hour" && clock.seconds == bit(0) && !std::has_single_bit(minutes)) {
+    return "at " + number_list(minutes) + " minutes past the hour";
+  }
   std::string text = describe_clock({kAllHours, minutes, clock.seconds}).text;
   const std::string round = "every " + unit;
   if (text == round) return "on the " + unit;

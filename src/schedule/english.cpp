@@ -1,11 +1,21 @@
 #include "schedule/english.hpp"
 
 #include <array>
+#include <utility>
 
 #include "schedule/text.hpp"
 
 namespace cron::schedule {
 namespace {
+
+constexpr std::array<std::pair<Span, std::string_view>, 7> kSpanUnits{
+    {{std::chrono::weeks(1), "week"},
+     {std::chrono::days(1), "day"},
+     {std::chrono::hours(1), "hour"},
+     {std::chrono::minutes(1), "minute"},
+     {std::chrono::seconds(1), "second"},
+     {std::chrono::milliseconds(1), "millisecond"},
+     {kTick, "microsecond"}}};
 
 std::string two_digits(int number) {
   return (number < 10 ? "0" : "") + std::to_string(number);
@@ -116,20 +126,27 @@ std::string moment_text(WallTime time) {
 }
 
 std::string span_text(Span span) {
-  using std::chrono::milliseconds;
   Words words;
-  const auto take_unit = [&](Span unit, std::string_view noun) {
-    if (span >= unit) words.push_back(counted(span / unit, noun));
+  for (const auto& [unit, noun] : kSpanUnits) {
+    const bool leaves_part_of_week = unit > std::chrono::days(1) && span % unit != Span::zero();
+    if (span < unit || leaves_part_of_week) continue;
+    words.push_back(counted(span / unit, noun));
     span %= unit;
-  };
-  if (span % std::chrono::weeks(1) == Span::zero()) take_unit(std::chrono::weeks(1), "week");
-  take_unit(std::chrono::days(1), "day");
-  take_unit(std::chrono::hours(1), "hour");
-  take_unit(std::chrono::minutes(1), "minute");
-  take_unit(std::chrono::seconds(1), "second");
-  take_unit(milliseconds(1), "millisecond");
-  take_unit(kTick, "microsecond");
+  }
   return join_list(words);
+}
+
+std::string short_span_text(Span span) {
+  constexpr std::int64_t kMostOfOneUnit = 180;
+  const auto* const whole =
+      std::find_if(kSpanUnits.begin(), kSpanUnits.end(),
+                   [span](const auto& unit) { return span % unit.first == Span::zero(); });
+  const std::int64_t count = span / whole->first;
+  return count <= kMostOfOneUnit ? counted(count, whole->second) : span_text(span);
+}
+
+std::string number_list(Bits bits) {
+  return join_list(name_runs(members(bits), [](int number) { return std::to_string(number); }));
 }
 
 std::string weekday_list(Bits weekdays, std::string_view conjunction) {

@@ -41,6 +41,8 @@ std::string clock_text(int time, bool with_seconds = false);  // "09:30", "09:30
 std::string date_text(DayNumber day);                         // "1 March 2027"
 std::string moment_text(WallTime time);                       // "1 March 2027 at 09:30"
 std::string span_text(Span span);                             // "1 hour and 30 minutes"
+std::string short_span_text(Span span);                       // "90 minutes", where that is short
+std::string number_list(Bits bits);                           // "0, 5 and 10 to 15"
 
 // "Monday to Friday", "Saturday and Sunday".
 std::string weekday_list(Bits weekdays, std::string_view conjunction = "and");

@@ -33,17 +33,23 @@ struct Value {
   std::string_view clause;
   std::string_view takes;
 
+  std::string detail() const { return std::string(clause) + " takes " + std::string(takes) + "."; }
+
   [[noreturn]] void refuse_it() const {
     refuse(text.empty() ? "a value is missing in " + quote(clause)
                         : "cannot read " + quote(text) + " in " + std::string(clause),
-           std::string(clause) + " takes " + std::string(takes) + ".",
+           detail(),
            std::any_of(text.begin(), text.end(), is_space) || contains(text, '=')
                ? R"(Put "," between values, and ";" between clauses.)"
                : "");
   }
 
   int checked(std::optional<std::int64_t> number, Range<std::int64_t> allowed) const {
-    if (!number || !allowed.contains(*number)) refuse_it();
+    if (!number) refuse_it();
+    if (!allowed.contains(*number)) {
+      refuse(quote(text) + " in " + std::string(clause) + out_of_range(allowed.first, allowed.last),
+             detail());
+    }
     return static_cast<int>(*number);
   }
 

@@ -109,6 +109,10 @@ std::string quote(std::string_view text) {
   return '"' + excerpt + (length < text.size() ? "...\"" : "\"");
 }
 
+std::string out_of_range(std::int64_t least, std::int64_t most) {
+  return " is out of range (" + std::to_string(least) + " to " + std::to_string(most) + ")";
+}
+
 void refuse(const std::string& problem, std::string detail, std::string hint) {
   throw Error(ErrorKind::invalid, std::string(kInvalidSchedule) + problem, std::move(detail),
               std::move(hint));

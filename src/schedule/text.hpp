@@ -146,6 +146,9 @@ std::string_view with_plain_spaces(std::string_view text, std::string& storage);
 // The text in double quotes, on one line, cut short between characters if it is long.
 std::string quote(std::string_view text);
 
+// " is out of range (0 to 59)", to end a message with.
+std::string out_of_range(std::int64_t least, std::int64_t most);
+
 // Throws the Error for a bad schedule.
 [[noreturn]] void refuse(const std::string& problem, std::string detail, std::string hint = {});
 

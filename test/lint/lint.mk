@@ -9,7 +9,7 @@ LINT_FLAGS = -std=c++20 -Wall -Wextra -Werror -Itest $(PG_CPPFLAGS)
 
 .PHONY: lint lint-format lint-scripts lint-sources format
 lint:
-	@$(NEED) $(TEST_PACKAGES) clang-format clang-tidy shellcheck
+	@$(NEED) $(TEST_PACKAGES) clang clang-format clang-tidy libclang-rt-dev shellcheck
 	@+$(SUBMAKE) -k -Otarget lint-format lint-scripts lint-sources
 
 lint-format:
@@ -25,6 +25,9 @@ $(BUILD)/lint/%.ok: %.cpp .clang-tidy test/.clang-tidy
 	$(TEST_CXX) $(LINT_FLAGS) -fsyntax-only -MMD -MP -MT $@ -MF $(@:.ok=.d) $<
 	clang-tidy --quiet $< -- $(LINT_FLAGS) -fno-caret-diagnostics
 	@touch $@
+
+# libFuzzer's headers come with clang.
+$(BUILD)/lint/test/fuzz/%.ok: TEST_CXX = clang++
 
 format:
 	clang-format -i $(LINT_SOURCES) $(LINT_HEADERS)

@@ -13,8 +13,9 @@ namespace {
 
 // Valid until the calling row is done with.
 std::string_view text_of(Datum datum) {
-  auto* const value =
-      pg::call(pg_detoast_datum_packed, reinterpret_cast<varlena*>(DatumGetPointer(datum)));
+  auto* value = reinterpret_cast<varlena*>(DatumGetPointer(datum));
+  if (VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value))
+    value = pg::call(pg_detoast_datum_packed, value);
   return {VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)};
 }
 

@@ -39,10 +39,10 @@ bool drops_all(const Part& excluded, const Part& included) {
 }
 
 [[noreturn]] void refuse_missing_anchor(const Part& part) {
-  refuse(quote(describe(part, std::nullopt)) + " depends on when it starts",
-         "Intervals count from the start date, and so does a rule with an INTERVAL, a COUNT, or a "
-         "day or time left open.",
-         "Pass start_date, or give the rule a DTSTART line.");
+  refuse("the answer depends on when the schedule starts, and start_date is null",
+         "The fires of \"" + describe(part, std::nullopt) + "\" are counted from an anchor.",
+         "Pass start_date. A rule can instead have a DTSTART line, or spell out its day, hour, "
+         "minute and second.");
 }
 
 }  // namespace
@@ -176,8 +176,8 @@ void Schedule::set_start(std::optional<Instant> start_date, std::optional<Instan
   }
 }
 
-std::optional<Instant> Schedule::next(Instant after) const {
-  return state_->next(after, true).optional();
+Found<Instant> Schedule::find_next(Instant after) const {
+  return state_->next(after, true);
 }
 
 std::optional<Instant> Schedule::next_without_delay(Instant after) const {

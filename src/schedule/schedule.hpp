@@ -10,6 +10,7 @@
 
 #include "schedule/environment.hpp"
 #include "schedule/error.hpp"
+#include "schedule/found.hpp"
 #include "schedule/time.hpp"
 
 namespace cron::schedule {
@@ -54,7 +55,7 @@ class Schedule {
   void set_start(std::optional<Instant> start_date, std::optional<Instant> default_anchor);
 
   // The first fire strictly after `after`. A @delay part counts as @every.
-  std::optional<Instant> next(Instant after) const;
+  std::optional<Instant> next(Instant after) const { return find_next(after).optional(); }
 
   // The same, without the @delay parts.
   std::optional<Instant> next_without_delay(Instant after) const;
@@ -93,6 +94,7 @@ class Schedule {
  private:
   struct State;
   explicit Schedule(std::unique_ptr<State> state);
+  Found<Instant> find_next(Instant after) const;
 
   std::unique_ptr<State> state_;
 };

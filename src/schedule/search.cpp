@@ -1,5 +1,6 @@
 #include "schedule/search.hpp"
 
+#include <array>
 #include <limits>
 #include <set>
 #include <utility>
@@ -11,6 +12,8 @@ enum class Level { all, year, day, hour };
 
 // Bounds the memory of a search in which few windows are alike.
 constexpr std::size_t kMostRememberedNumbers = std::size_t{1} << 20U;
+
+constexpr unsigned kWindowsPerLeap = 64;
 
 constexpr std::int64_t kNextSeries = std::numeric_limits<std::int64_t>::min();
 
@@ -127,7 +130,26 @@ class Sieve {
       remembered_numbers_ += signature->size();
       barren_.insert(std::move(*signature));
     }
+    if (may_leap_ && fire_ && ++scanned_windows_ % kWindowsPerLeap == 0) leap_to_unmatched_second();
     return false;
+  }
+
+  // An odd interval makes few windows alike. Every second makes many, so sift those instead: up to
+  // the first that survives, nothing else can.
+  void leap_to_unmatched_second() {
+    const Part every_second{Interval{Interval::Kind::aligned, std::chrono::seconds(1)}, &utc_zone(),
+                            false};
+    const std::array seconds{series_of(every_second, std::nullopt, cancel_)};
+    const Range<Instant> years = instants_of(kWallTimes);
+    if (!years.contains(*fire_)) return;
+    const Instant from = instant_at(whole_seconds(*fire_));
+    Sieve sieve(seconds, excluded_,
+                pick<Window>(direction_, {from, years.last}, {years.first, from}), direction_,
+                cancel_);
+    sieve.may_leap_ = false;
+    const Instant unmatched = sieve.run(from).value_or(years.exit(direction_));
+    const Instant entry = seconds[0]->match_range(unmatched).entry(direction_);
+    move_past(farther(entry, *fire_, direction_) - sign(direction_) * kTick);
   }
 
   // None for a window that the search entered midway, as it will not see all of it.
@@ -157,6 +179,8 @@ class Sieve {
   std::vector<const Series*> enlisted_;
   std::set<Signature> barren_;
   std::size_t remembered_numbers_ = 0;
+  bool may_leap_ = true;
+  unsigned scanned_windows_ = 0;
 };
 
 }  // namespace

@@ -164,7 +164,7 @@ TEST_F(ScheduleTest, StartCanBeReplaced) {
 TEST_F(ScheduleTest, NeedsAnAnchorOnlyIfTheAnswerDoes) {
   for (const char* text :
        {"@every 1h", "FREQ=DAILY;BYHOUR=9", "@daily EXCEPT FREQ=SECONDLY;COUNT=1"}) {
-    EXPECT_THAT(refusal(text), HasSubstr("depends on when it starts")) << text;
+    EXPECT_THAT(refusal(text), HasSubstr("start_date is null")) << text;
   }
   for (const char* text : {"@aligned 1h", "FREQ=DAILY;BYHOUR=9;BYMINUTE=0;BYSECOND=0"}) {
     EXPECT_EQ(refusal(text), "accepted") << text;
@@ -217,6 +217,7 @@ TEST_F(ScheduleTest, NeverFiringIsFoundOutWithoutTryingEveryFire) {
        {"0 0 30 2 *", "0 0 0 1 1 ? 2020", "FREQ=SECONDLY;INTERVAL=2;BYSECOND=1",
         "FREQ=MINUTELY;INTERVAL=7;BYDAY=MO;BYHOUR=9;BYMINUTE=0", "FREQ=WEEKLY;BYDAY=MO;BYSETPOS=2",
         "FREQ=DAILY;INTERVAL=7;BYDAY=MO", "FREQ=DAILY;BYSETPOS=2", "@every 4021s EXCEPT * * * * *",
+        "@every 100001ms EXCEPT */2 * * * * * | 1/2 * * * * *",
         "@every 7s EXCEPT * 0-11 * * * | * 12-23 * * *",
         "* * * * * * EXCEPT */2 * * * * * | 1/2 * * * * *"}) {
     world.cancel_after = world.cancel_checks + 1500;
@@ -227,6 +228,10 @@ TEST_F(ScheduleTest, NeverFiringIsFoundOutWithoutTryingEveryFire) {
 // Windows that look alike are skipped; these have their one survivor in a window that is not.
 TEST_F(ScheduleTest, ARareSurvivorIsFound) {
   const std::string odd = "* * * * * * EXCEPT */2 * * * * * | ";
+  const Schedule drifting =
+      parse("@every 1001ms EXCEPT */2 * * * * * | 1/2 * * * * * 1970-4999,5001-9999");
+  EXPECT_THAT(text_of(drifting.next(utc("2027"))), testing::StartsWith("5000-01-01 00:00:01"));
+  EXPECT_THAT(text_of(drifting.previous(utc("9000"))), testing::StartsWith("5000-12-31 23:59:59"));
   EXPECT_THAT(fires(odd + "1/2 * * * * * 1970-8999,9001-9999", 1),
               ElementsAre("9000-01-01 00:00:01"));
   EXPECT_THAT(fires(odd + "RRULE:FREQ=SECONDLY EXDATE:30000605T040301Z", 9),
@@ -241,7 +246,7 @@ TEST_F(ScheduleTest, ARareSurvivorIsFound) {
 
 TEST_F(ScheduleTest, ALongSearchCanBeCancelled) {
   world.cancel_after = 3;
-  EXPECT_THROW(fires("@every 100001ms EXCEPT */2 * * * * * | 1/2 * * * * *", 1), Cancelled);
+  EXPECT_THROW(fires("@every 200002s EXCEPT */2 * * * * *", 1), Cancelled);
 }
 
 }  // namespace

@@ -15,6 +15,10 @@ constexpr UnixSeconds kForever = UnixSeconds{1} << 42;
 // 1800-01-01, before any zone changed its clocks.
 constexpr UnixSeconds kDawnOfZones = -5'364'662'400;
 
+// By 2200 every zone just follows a yearly rule, and so repeats with the calendar every 400 years.
+constexpr UnixSeconds kOnlyRulesFrom = 7'258'118'400;
+constexpr UnixSeconds kCycle = UnixSeconds{146'097} * 86'400;
+
 class UtcZone final : public Zone {
  public:
   std::string_view name() const override { return "UTC"; }
@@ -35,6 +39,14 @@ bool is_reversed_offset(std::string_view name) {
 
 }  // namespace
 
+ZonePeriod Zone::unknown_period_at(UnixSeconds time) const {
+  const UnixSeconds shift = time < kOnlyRulesFrom ? 0 : (time - kOnlyRulesFrom) / kCycle * kCycle;
+  learn_past(time - shift);
+  const ZonePeriod period = known_period_at(time - shift);
+  if (period.end == kForever) return period;
+  return {period.begin + shift, period.end + shift, period.offset, period.previous_offset};
+}
+
 void Zone::learn_past(UnixSeconds time) const {
   while (known_until_ <= std::max<UnixSeconds>(time, 0)) {
     const UnixSeconds start = std::ssize(first_in_season_) * kSeason;
@@ -53,7 +65,7 @@ void Zone::learn_next_period() const {
   std::optional<Change> change = next_change(from);
   // A rule may change the clocks by nothing every year, for ever.
   while (change && change->offset == offset) {
-    change = change->at < kForever / 8 ? next_change(change->at) : std::nullopt;
+    change = change->at < kOnlyRulesFrom + kCycle ? next_change(change->at) : std::nullopt;
   }
   periods_.push_back({is_first ? -kForever : from, change ? change->at : kForever, offset,
                       is_first ? offset : periods_.back().offset});

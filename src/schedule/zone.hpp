@@ -29,12 +29,8 @@ class Zone {
   // The canonical name, which Environment::find_zone accepts again.
   virtual std::string_view name() const = 0;
 
-  // `time` is before the year 30000.
   ZonePeriod period_at(UnixSeconds time) const {
-    if (time >= known_until_) learn_past(time);
-    std::size_t index = time < 0 ? 0 : first_in_season_[static_cast<std::size_t>(time / kSeason)];
-    while (periods_[index].end <= time) ++index;
-    return periods_[index];
+    return time < known_until_ ? known_period_at(time) : unknown_period_at(time);
   }
 
  protected:
@@ -52,6 +48,13 @@ class Zone {
   // About three months, in which the clocks seldom change more than once.
   static constexpr UnixSeconds kSeason = UnixSeconds{1} << 23U;
 
+  ZonePeriod known_period_at(UnixSeconds time) const {
+    std::size_t index = time < 0 ? 0 : first_in_season_[static_cast<std::size_t>(time / kSeason)];
+    while (periods_[index].end <= time) ++index;
+    return periods_[index];
+  }
+
+  ZonePeriod unknown_period_at(UnixSeconds time) const;
   void learn_past(UnixSeconds time) const;
   void learn_next_period() const;
 

@@ -120,7 +120,9 @@ std::int64_t Grid::count(Range<WallTime> range) const {
   const auto count_on = [&](DayNumber day, Range<int> seconds) {
     const MonthBits part = days_->month_around(day);
     const bool is_in_set = has_bit(part.days, day - part.month.first_day);
-    return is_in_set ? count_in_phase(phase_on(day), seconds) : 0;
+    if (!is_in_set) return 0;
+    return seconds == kWholeDay ? count_in_phase(phase_on(day))
+                                : count_in_phase(phase_on(day), seconds);
   };
   const Range<DayNumber> days{day_of(range.first), day_of(range.last)};
   const Range<int> seconds{second_of_day(range.first), second_of_day(range.last)};

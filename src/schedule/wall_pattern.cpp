@@ -163,21 +163,30 @@ std::unique_ptr<WallPattern> pattern_of(const Rule& rule, WallTime anchor, Cance
 
 WallTime CountLimit::clamp(WallTime time, const WallPattern& pattern) {
   constexpr std::int64_t kFewTimes = 16;
-  constexpr WallTime kStretch = WallTime{366} * kDay;
-  while (remaining_ > 0 && counted_to_ < time) {
-    const Found<WallTime> next = pattern.seek(counted_to_ + 1, Direction::forward);
-    const bool is_near_end = remaining_ <= kFewTimes;
-    if (!next) return time;
-    const WallTime end = is_near_end ? *next : std::min(*next + kStretch, kWallTimes.last);
-    const std::int64_t found = is_near_end ? 1 : pattern.count({*next, end});
-    if (found >= remaining_ && !is_near_end) {
-      finish_within(end, pattern);
-    } else {
-      remaining_ -= found;
-      counted_to_ = end;
+  while (remaining_ > 0 && counted_to_ < std::min(time, kWallTimes.last)) {
+    if (remaining_ > kFewTimes) {
+      count_a_year(pattern);
+      continue;
     }
+    const Found<WallTime> next = pattern.seek(counted_to_ + 1, Direction::forward);
+    counted_to_ = next.value_or(kWallTimes.last);
+    if (next) --remaining_;
   }
   return remaining_ == 0 ? std::min(time, counted_to_) : time;
+}
+
+// Stops at a midnight, as whole days are the quickest to count.
+void CountLimit::count_a_year(const WallPattern& pattern) {
+  const WallTime next = pattern.seek(counted_to_ + 1, Direction::forward).value_or(kWallTimes.last);
+  const WallTime end = seconds_of(std::min(day_of(next) + 365, kDays.last), kDay).last;
+  const std::int64_t found =
+      pattern.count({std::max(counted_to_ + 1, midnight_of(day_of(next))), end});
+  if (found >= remaining_) {
+    finish_within(end, pattern);
+  } else {
+    remaining_ -= found;
+    counted_to_ = end;
+  }
 }
 
 // Halves the stretch that is known to hold the last time.

@@ -37,6 +37,7 @@ class CountLimit {
   WallTime clamp(WallTime time, const WallPattern& pattern);
 
  private:
+  void count_a_year(const WallPattern& pattern);
   void finish_within(WallTime end, const WallPattern& pattern);
 
   WallTime counted_to_;

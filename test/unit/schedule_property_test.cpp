@@ -117,9 +117,12 @@ class Trial {
 };
 
 // SCHEDULE_TRIALS multiplies the number of seeds, for a longer hunt.
-void run_trials(unsigned count, Seconds tick, Seconds reach) {
+unsigned scaled(unsigned count) {
   const char* factor = std::getenv("SCHEDULE_TRIALS");
-  count *= factor != nullptr ? std::stoul(factor) : 1;
+  return factor != nullptr ? count * std::stoul(factor) : count;
+}
+
+void run_trials(unsigned count, Seconds tick, Seconds reach) {
   const World world;
   unsigned with_fires = 0;
   for (unsigned seed = 0; seed < count && !testing::Test::HasFailure(); ++seed) {
@@ -132,15 +135,56 @@ void run_trials(unsigned count, Seconds tick, Seconds reach) {
 }
 
 TEST(ScheduleProperty, AgreesWithAScanOfEverySecond) {
-  run_trials(40, 1, kDay / 3);
+  run_trials(scaled(40), 1, kDay / 3);
 }
 
 TEST(ScheduleProperty, AgreesWithAScanOfEveryMinute) {
-  run_trials(300, 60, 4 * kDay);
+  run_trials(scaled(300), 60, 4 * kDay);
 }
 
 TEST(ScheduleProperty, AgreesWithAScanOfAYear) {
-  run_trials(12, 60, 250 * kDay);
+  run_trials(scaled(12), 60, 250 * kDay);
+}
+
+// Exceptions that leave few fires of `text`, so that a search has to pass years of them.
+std::string wide_exceptions(ModelMaker& maker, const std::string& text) {
+  const std::string year = std::to_string(maker.between(2030, 2060));
+  const std::array<std::string, 6> choices{
+      "TZ=Twin " + text,
+      "* * * * * * 1970-" + year + " | " + maker.cron().text,
+      "FREQ=SECONDLY;UNTIL=" + year + "0704T120000",
+      "0-59 0-11 * * * | 0-59 12-23 * * * | " + maker.cron().text,
+      "* * 1-28 * * | * * * 1,3-12 * | * * * * MON-FRI",
+      "RRULE:FREQ=SECONDLY EXDATE:" + year + "0101," + year + "1028"};
+  return choices[maker.between(0, 5)];
+}
+
+TEST(ScheduleProperty, SkipsOnlyExcludedFires) {
+  World world;
+  world.zones.try_emplace("twin", "Twin", SeasonalZone::Rules{3600, 7200, 3600 + 2 * kDay});
+  const Instant start = utc("2027");
+  const Instant end = utc("2062");
+  for (unsigned seed = 0; seed < scaled(40) && !HasFailure(); ++seed) {
+    std::mt19937 random(seed);
+    ModelMaker maker(random, world, 60);
+    const std::string text = (maker.one_in(2) ? maker.cron() : maker.rule(0)).text;
+    const std::string whole = text + " EXCEPT " + wide_exceptions(maker, text);
+    const schedule::Context context = world.context(maker.one_in(3) ? "HalfHour" : "Berlin", start);
+    const auto all = schedule::Schedule::parse(text, context);
+    const auto sifted = schedule::Schedule::parse(whole, context);
+    std::optional<Instant> survivor;
+    Instant time = start;
+    for (int tries = 0; tries < 200'000 && time < end; ++tries) {
+      time = all.next(time).value_or(end);
+      if (time >= end || sifted.is_excluded(time)) continue;
+      ASSERT_TRUE(sifted.next(survivor.value_or(start)) == time)
+          << whole << " at " << text_of(time);
+      ASSERT_TRUE(!survivor || sifted.previous(time) == survivor)
+          << whole << " at " << text_of(time);
+      survivor = time;
+      tries += 100;
+    }
+  }
 }
 
 }  // namespace

@@ -151,9 +151,11 @@ struct Attempt {
 
 enum class RequestKind : std::int32_t {
   jobs_changed,  // `ids` are jobs
+  jobs_loaded,   // the same, by a restore or other direct write
   runs_queued,   // `ids` are runs
-  cancel,        // the runs of the jobs in `ids`, or of every job if it is empty
-  terminate,
+  cancel,        // the runs of the jobs in `ids`
+  terminate,     // the same, with force
+  halt,          // every run and flow that is under way
 };
 
 struct Request {

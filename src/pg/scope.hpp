@@ -36,6 +36,19 @@ class Scratch : Pinned {
   MemoryContext previous_;
 };
 
+// Lets a callback add to whatever is reported within the scope.
+class ErrorContextScope : Pinned {
+ public:
+  ErrorContextScope(void (*callback)(void*), const void* argument)
+      : entry_{error_context_stack, callback, const_cast<void*>(argument)} {
+    error_context_stack = &entry_;
+  }
+  ~ErrorContextScope() { error_context_stack = entry_.previous; }
+
+ private:
+  ErrorContextCallback entry_;
+};
+
 // Which committed rows a reader sees. It always sees its own earlier writes.
 enum class Sight {
   latest,     // all so far, whatever the isolation level, as with the system catalogs

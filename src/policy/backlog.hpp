@@ -27,6 +27,7 @@ struct Gate {
   std::int32_t priority = 0;
   bool exclusive = true;  // one run of the job at a time
   bool fresh_session = false;
+  bool announces = false;  // its start is an event
   std::optional<std::string> group{};
 };
 

@@ -141,6 +141,15 @@ Claim Timetable::claim(Moment moment, Occupancy occupancy,
   return claim;
 }
 
+bool Timetable::claim_startup(Instant now, bool start_is_bound) {
+  if (!allows(now) || schedule_.is_excluded(now) || (start_is_bound && now < options_.start_date)) {
+    return false;
+  }
+  ++progress_.runs;
+  advance_to(progress_.handled_until);
+  return true;
+}
+
 void Timetable::rest(Instant since) {
   const auto delay = schedule_.delay();
   if (!delay || progress_.extra_fire) return;

@@ -71,6 +71,9 @@ class Timetable {
   // come to for a second time.
   Claim claim(Moment moment, Occupancy occupancy, const std::function<bool(Instant)>& has_run);
 
+  // The server has started: whether a @reboot part gets a run. A start_date may be only an anchor.
+  bool claim_startup(Instant now, bool start_is_bound);
+
   // The job has no scheduled run left, since `since`: a @delay starts counting.
   void rest(Instant since);
 

@@ -197,10 +197,15 @@ CREATE TABLE cron.store_upkeep (
 ) WITH (vacuum_truncate = off);
 COMMENT ON TABLE cron.store_upkeep IS 'internal: what one scheduler leaves for the next';
 
-SELECT pg_extension_config_dump(dumped, '')
-FROM unnest('{cron.jobid_seq, cron.runid_seq, cron.store_job, cron.store_state, cron.store_history,
-              cron.store_dependency, cron.store_calendar, cron.store_calendar_use,
-              cron.store_pause}'::regclass[]) AS dumped;
+SELECT pg_extension_config_dump('cron.jobid_seq', '');
+SELECT pg_extension_config_dump('cron.runid_seq', '');
+SELECT pg_extension_config_dump('cron.store_job', '');
+SELECT pg_extension_config_dump('cron.store_state', '');
+SELECT pg_extension_config_dump('cron.store_history', '');
+SELECT pg_extension_config_dump('cron.store_dependency', '');
+SELECT pg_extension_config_dump('cron.store_calendar', '');
+SELECT pg_extension_config_dump('cron.store_calendar_use', '');
+SELECT pg_extension_config_dump('cron.store_pause', '');
 
 -- pg_write_all_data may write any table, so privileges alone do not protect these.
 CREATE FUNCTION cron.guard_store() RETURNS trigger
@@ -217,21 +222,6 @@ BEGIN
         EXECUTE format('CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %s '
                        'EXECUTE FUNCTION cron.guard_store()', store);
         EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER guard', store);
-    END LOOP;
-END $$;
-
--- Default privileges must not open them either.
-DO $$
-DECLARE
-    store regclass;
-    holder text;
-BEGIN
-    FOR store, holder IN
-        SELECT DISTINCT c.oid, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
-        FROM pg_class c, aclexplode(c.relacl) a
-        WHERE c.relnamespace = 'cron'::regnamespace AND a.grantee <> c.relowner
-    LOOP
-        EXECUTE format('REVOKE ALL ON %s FROM %s', store, holder);
     END LOOP;
 END $$;
 

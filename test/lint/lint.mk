@@ -1,6 +1,8 @@
 # Formatting, GCC's and clang's warnings, and clang-tidy. A file is checked again only when it or
 # one of its headers changes.
 
+LINT_PACKAGES += clang clang-format clang-tidy shellcheck \
+	libbenchmark-dev libclang-rt-dev libical-dev
 LINT_SOURCES = $(shell find src test $(wildcard compat) -name '*.cpp')
 LINT_HEADERS = $(shell find src test $(wildcard compat) -name '*.hpp')
 LINT_SCRIPTS = $(shell grep -rlsE '^#!/bin/(ba)?sh' test demo compat .ci debian)
@@ -9,7 +11,7 @@ LINT_FLAGS = -std=c++20 -Wall -Wextra -Werror -Itest $(PG_CPPFLAGS)
 
 .PHONY: lint lint-format lint-scripts lint-sources format
 lint:
-	@$(NEED) $(TEST_PACKAGES) clang clang-format clang-tidy libclang-rt-dev shellcheck
+	@$(NEED) $(TEST_PACKAGES) $(LINT_PACKAGES)
 	@+$(SUBMAKE) -k -Otarget lint-format lint-scripts lint-sources
 
 lint-format:

@@ -43,9 +43,10 @@ TEST_F(ScheduleFunctions, WorkInOtherEncodings) {
 }
 
 TEST_F(ScheduleFunctions, ALongSearchCanBeCancelled) {
-  db.exec("SET statement_timeout = '50ms'");
-  EXPECT_EQ(db.error("SELECT cron.next_run('@every 20014s EXCEPT */2 * * * * *')").sqlstate,
-            "57014");
+  db.exec("SET statement_timeout = '20ms'");
+  EXPECT_EQ(
+      db.error("SELECT cron.next_run('@every 20014s EXCEPT */2 * * * * *', '2027-01-01')").sqlstate,
+      "57014");
   EXPECT_EQ(
       db.error("SELECT count(*) FROM cron.runs_between('* * * * * *', now(), 'infinity')").sqlstate,
       "57014");

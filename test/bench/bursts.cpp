@@ -34,8 +34,10 @@ double rate_at(Server& server, const Burst& burst, Instant noon) {
   for (const auto& database : burst.databases) {
     Connection db = server.cluster.connect(database);
     wait_for_count(db, "SELECT count(*) FROM sink", share);
-    if (db.number("SELECT count(*) FROM sink") != share)
-      throw std::runtime_error("a job ran twice");
+    if (db.value("SELECT count(*), min(at) >= " + timestamp(noon) + " FROM sink") !=
+        std::to_string(share) + "|t") {
+      throw std::runtime_error("a job ran early or twice");
+    }
     seconds = std::max(seconds, real(db, "SELECT extract(epoch FROM max(at) - " + timestamp(noon) +
                                              ") FROM sink"));
   }
@@ -45,8 +47,8 @@ double rate_at(Server& server, const Burst& burst, Instant noon) {
 Samples rates(Server& server, const Burst& burst) {
   Samples samples;
   for (int i = 0; i < burst.repeats; ++i) {
-    const Instant tomorrow = std::chrono::ceil<std::chrono::days>(server.now());
-    samples.push_back(rate_at(server, burst, tomorrow + 12h));
+    const Instant next_noon = std::chrono::ceil<std::chrono::days>(server.now() - 12h) + 12h;
+    samples.push_back(rate_at(server, burst, next_noon));
   }
   return samples;
 }

@@ -3,6 +3,7 @@
 #include "api/caller.hpp"
 #include "catalog/job_schedule.hpp"
 #include "catalog/jobs.hpp"
+#include "pg/foreign_server.hpp"
 #include "pg/script.hpp"
 
 extern "C" {
@@ -90,6 +91,18 @@ void check_action(const Options& options) {
   }
 }
 
+void check_server(const Job& job, const Job* old) {
+  const auto& server = job.options.server;
+  if (!server) return;
+  if (job.database) {
+    throw invalid("a job that runs in another database cannot have a server", {},
+                  "Name the database in the foreign server's dbname option.");
+  }
+  if (old == nullptr || old->options.server != server || old->owner != job.owner) {
+    pg::remote_login(server->text, catalog::role_of(job.owner));
+  }
+}
+
 void check_can_fire(catalog::Store& store, const Job& job, const catalog::JobSchedule& schedule,
                     bool is_new) {
   catalog::State state;
@@ -145,8 +158,9 @@ std::optional<std::vector<std::string>> validate(catalog::Store& store, const Jo
   check_dates(options, old != nullptr ? &old->options : nullptr);
   const bool is_new_action = old == nullptr || old->options.job_action != options.job_action ||
                              old->options.autocommit != options.autocommit;
-  // pg_cron does not parse commands in advance, and another server may have another grammar.
-  if (is_new_action && !job.from_pg_cron && !options.server) check_action(options);
+  // pg_cron does not parse commands in advance.
+  if (is_new_action && !job.from_pg_cron) check_action(options);
+  check_server(job, old);
 
   const bool is_enabling = options.enabled && (old == nullptr || !old->options.enabled);
   const bool has_moved = old == nullptr || old->owner != job.owner || old->database != job.database;

@@ -10,6 +10,10 @@ const schedule::Zone* ScheduleEnvironment::find_zone(std::string_view name) cons
   return pg::find_zone(name);
 }
 
+std::string ScheduleEnvironment::closest_zone_name(std::string_view name) const {
+  return pg::closest_zone_name(name);
+}
+
 std::optional<std::vector<schedule::Day>> ScheduleEnvironment::find_calendar(
     std::string_view name) const {
   const auto installation = Installation::find();

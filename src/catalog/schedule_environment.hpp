@@ -16,6 +16,7 @@ class ScheduleEnvironment final : public schedule::Environment {
 
   const schedule::Zone* find_zone(std::string_view name) const override;
   std::optional<std::vector<schedule::Day>> find_calendar(std::string_view name) const override;
+  std::string closest_zone_name(std::string_view name) const override;
   void check_cancel() const override { pg::check_for_interrupts(); }
 
  private:

@@ -34,16 +34,17 @@ int add_detail_and_hint(std::string_view detail, std::string_view hint) {
 
 }  // namespace
 
-Error::Error(int sqlstate, std::string message, std::string detail, std::string hint)
+Error::Error(int sqlstate, std::string message, std::string detail, std::string hint,
+             std::string context)
     : sqlstate_(sqlstate),
       message_(std::move(message)),
       detail_(std::move(detail)),
-      hint_(std::move(hint)) {}
+      hint_(std::move(hint)),
+      context_(std::move(context)) {}
 
 Error::Error(const ErrorData& data)
-    : Error(data.sqlerrcode, or_empty(data.message), or_empty(data.detail), or_empty(data.hint)) {
-  context_ = or_empty(data.context);
-}
+    : Error(data.sqlerrcode, or_empty(data.message), or_empty(data.detail), or_empty(data.hint),
+            or_empty(data.context)) {}
 
 Error::Error(std::shared_ptr<ErrorData> original) : Error(*original) {
   original_ = std::move(original);

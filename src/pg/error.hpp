@@ -17,7 +17,8 @@ namespace cron::pg {
 
 class Error : public std::exception {
  public:
-  Error(int sqlstate, std::string message, std::string detail = {}, std::string hint = {});
+  Error(int sqlstate, std::string message, std::string detail = {}, std::string hint = {},
+        std::string context = {});
 
   // Copies the texts only.
   explicit Error(const ErrorData& data);

@@ -21,15 +21,17 @@ std::string clipped(std::string text, std::size_t bytes) {
   return text;
 }
 
+std::string ascii_only(std::string text) {
+  for (char& byte : text) byte = IS_HIGHBIT_SET(byte) ? '?' : byte;
+  return text;
+}
+
 std::string import_text(std::string text, int encoding) {
   if (pg_is_ascii(text.c_str())) return text;
   const auto failed = try_in_subtransaction([&] {
     text = call(pg_any_to_server, text.c_str(), static_cast<int>(text.size()), encoding);
   });
-  if (failed)
-    std::replace_if(
-        text.begin(), text.end(), [](char c) { return IS_HIGHBIT_SET(c); }, '?');
-  return text;
+  return failed ? ascii_only(std::move(text)) : text;
 }
 
 policy::Json parse_json(const std::string& text) {

@@ -9,8 +9,10 @@ namespace cron::pg {
 // At most `bytes` long, cut between characters.
 std::string clipped(std::string text, std::size_t bytes);
 
-// Text from another database or server. Where this database cannot hold it, the bytes outside
-// ASCII become question marks. Needs a transaction.
+// With a question mark for each byte outside ASCII.
+std::string ascii_only(std::string text);
+
+// Text from another database: ASCII only, if this database cannot hold it. Needs a transaction.
 std::string import_text(std::string text, int encoding);
 
 policy::Json parse_json(const std::string& text);

@@ -66,10 +66,7 @@ class Script {
     for (const pg::Stretch& stretch : stretches_) run(stretch, &stretch == &stretches_.back());
     if (stretches_.empty()) observer_.before_last_commit({});
     end_command();
-    if (IsTransactionBlock()) {
-      throw pg::Error(ERRCODE_ACTIVE_SQL_TRANSACTION, "the action left a transaction open",
-                      "The transaction was rolled back.", "End it with COMMIT.");
-    }
+    if (IsTransactionBlock()) throw transaction_left_open();
   }
 
  private:
@@ -158,6 +155,11 @@ class Script {
 
 void run_action(const policy::Options& options, ActionObserver& observer) {
   Script(options, observer).run();
+}
+
+pg::Error transaction_left_open() {
+  return {ERRCODE_ACTIVE_SQL_TRANSACTION, "the action left a transaction open",
+          "The transaction was rolled back.", "End it with COMMIT."};
 }
 
 void recover_from_action() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catalog/rows.hpp"
+#include "pg/error.hpp"
 
 namespace cron::worker {
 
@@ -23,6 +24,8 @@ class ActionObserver {
 
 // Throws the action's error, after which the caller must call recover_from_action.
 void run_action(const policy::Options& options, ActionObserver& observer);
+
+pg::Error transaction_left_open();
 
 // Rolls back and tidies up, as a session does after an error.
 void recover_from_action();

@@ -3,6 +3,7 @@
 #include "catalog/history.hpp"
 #include "catalog/jobs.hpp"
 #include "pg/settings.hpp"
+#include "worker/remote_action.hpp"
 #include "worker/stopping.hpp"
 
 extern "C" {
@@ -166,8 +167,19 @@ void Attempt::act() {
   if (policy::needs_start_mark(run_, job_.options)) commit_mark(false);
   phase_ = Phase::acting;
   stopping::arm(job_.options.timeout);
+  if (job_.options.server) return act_remotely();
   run_action(job_.options, *this);
   phase_ = Phase::ended;
+}
+
+void Attempt::act_remotely() {
+  const auto reply = run_remote_action(job_, *this);
+  // It has committed, even if it was told to stop.
+  set_outcome({.message = reply.command_tag});
+  phase_ = Phase::ended;
+  stopping::disarm();
+  if (!reply.first_row) return;
+  pg::in_relaxed_transaction([&] { outcome_.result = result_of(*reply.first_row); });
 }
 
 void Attempt::perform() {

@@ -43,6 +43,7 @@ class Attempt final : ActionObserver, pg::Pinned {
   void after_commit();
 
   void act();
+  void act_remotely();
   void fail(const pg::Error& error, policy::Status status);
   void set_outcome(catalog::Outcome outcome);
   void insert_mark(bool partial) const;

@@ -35,6 +35,15 @@ policy::Json truncated_result() {
   return pg::parse_json(R"({"truncated": true})");
 }
 
+policy::Json result_from(const std::function<std::optional<std::string>()>& print) {
+  std::optional<policy::Json> json;
+  pg::try_in_subtransaction([&] {
+    const auto printed = print();
+    if (printed && printed->size() <= kMaxResultBytes) json = pg::parse_json(*printed);
+  });
+  return json ? *json : truncated_result();
+}
+
 FirstRow::FirstRow()
     : receiver_{receive, [](DestReceiver*, int, TupleDesc) {}, [](DestReceiver*) {},
                 [](DestReceiver*) {}, DestTuplestore} {}
@@ -55,17 +64,12 @@ bool FirstRow::receive(TupleTableSlot* slot, DestReceiver* self) {
 
 std::optional<policy::Json> FirstRow::as_json() const {
   if (!received_) return std::nullopt;
-  std::optional<policy::Json> json;
-  if (row_ != 0) {
-    pg::try_in_subtransaction([&] {
-      // A type's cast to json may run a query.
-      const pg::ScopedSnapshot snapshot(pg::Sight::statement);
-      const std::string printed =
-          pg::call([&] { return TextDatumGetCString(DirectFunctionCall1(row_to_json, row_)); });
-      if (printed.size() <= kMaxResultBytes) json = pg::parse_json(printed);
-    });
-  }
-  return json ? json : truncated_result();
+  if (row_ == 0) return truncated_result();
+  return result_from([&]() -> std::string {
+    // A type's cast to json may run a query.
+    const pg::ScopedSnapshot snapshot(pg::Sight::statement);
+    return pg::call([&] { return TextDatumGetCString(DirectFunctionCall1(row_to_json, row_)); });
+  });
 }
 
 }  // namespace cron::worker

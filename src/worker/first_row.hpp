@@ -15,6 +15,10 @@ inline constexpr std::size_t kMaxResultBytes = 8192;
 // What stands for a result that is too large, or that jsonb cannot hold.
 policy::Json truncated_result();
 
+// The result whose JSON text `print` returns; the above if it has none, or fails. Needs a
+// transaction, and fails only if the run is cancelled.
+policy::Json result_from(const std::function<std::optional<std::string>()>& print);
+
 class FirstRow {
  public:
   // The row is kept in the current memory context.
@@ -22,7 +26,7 @@ class FirstRow {
 
   DestReceiver* receiver() { return &receiver_; }
 
-  // Empty if no row came. Needs a transaction, and fails only if the run is cancelled.
+  // Empty if no row came. See result_from.
   std::optional<policy::Json> as_json() const;
 
  private:

@@ -1,6 +1,7 @@
 #include "api/utility_hook.hpp"
 
 #include "api/changes.hpp"
+#include "api/pg_cron_commands.hpp"
 #include "catalog/jobs.hpp"
 #include "pg/roles.hpp"
 
@@ -99,6 +100,7 @@ void process_utility(PlannedStmt* statement, const char* text, bool read_only_tr
                           IsA(node, AlterDatabaseStmt) || IsA(node, DropOwnedStmt) ||
                           IsA(node, AlterExtensionStmt);
   pg::entry([=] { before_command(node); });
+  statement = pg::entry([=] { return pg_cron::handle_view_command(statement); });
   next_hook(statement, text, read_only_tree, context, parameters, environment, receiver,
             completion);
   if (follows_up) pg::entry([=] { after_command(node); });

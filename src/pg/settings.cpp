@@ -61,6 +61,11 @@ void define_settings() {
   call(DefineCustomStringVariable, "cron.timezone",
        "Sets the time zone of jobs from pg_cron's functions.", nullptr, &values.timezone, "GMT",
        PGC_SIGHUP, 0, check_zone, nullptr, nullptr);
+  // Scripts written for pg_cron read it to decide whether to schedule their jobs.
+  static char* database_name = nullptr;
+  call(DefineCustomStringVariable, "cron.database_name",
+       "Has no effect; kept for scripts written for pg_cron.", nullptr, &database_name, "postgres",
+       PGC_SIGHUP, 0, nullptr, nullptr, nullptr);
 }
 
 std::string schedule_settings_version() {

@@ -25,6 +25,7 @@ CREATE FUNCTION cron.may_watch(cron.owner) RETURNS boolean
     LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cron_may_watch';
 
 COMMENT ON TYPE cron.owner IS 'internal: the role that owns a job';
+COMMENT ON CAST (cron.owner AS bigint) IS 'internal: lets owners be compared and indexed';
 COMMENT ON FUNCTION cron.owner_in IS 'internal: I/O';
 COMMENT ON FUNCTION cron.owner_out IS 'internal: I/O';
 COMMENT ON FUNCTION cron.owner_recv IS 'internal: I/O';

@@ -13,7 +13,6 @@ GRANT USAGE ON SCHEMA cron TO regress_cron_keeper, regress_cron_stranger, regres
 -- Without jobs.
 SELECT (SELECT count(*) FROM cron.job_status) AS jobs, (SELECT count(*) FROM cron.forecast()) AS fires,
        (SELECT count(*) FROM cron.timeline() WHERE job_name IS NOT NULL) AS lines;
-SELECT "check", ok, hint FROM cron.health();
 
 SET ROLE regress_cron_keeper;
 CALL cron.create_job('daily', 'SELECT 1', '2100-01-01', '30 3 * * *', enabled => true, time_zone => 'Europe/Berlin');
@@ -45,6 +44,9 @@ CALL cron.enable_job('off');
 SELECT state, next_run FROM cron.job_status WHERE job_name = 'off';
 ROLLBACK;
 SELECT state, next_run FROM cron.job_status WHERE job_name = 'off';
+
+-- health
+SELECT "check", ok, hint FROM cron.health();
 
 -- forecast
 SELECT * FROM cron.forecast('2100-01-01', '2100-01-03');

@@ -6,13 +6,16 @@ CREATE FUNCTION cron.status_of(
     LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'cron_status_of';
 COMMENT ON FUNCTION cron.status_of IS 'internal: one row of cron.job_status';
 
+-- status_of reads ahead, so it is much faster when asked in order of id.
 CREATE VIEW cron.job_status WITH (security_barrier) AS
 SELECT job_name, cron.owner_name(owner) AS user_name, s.state, repeat_interval AS schedule,
        s.description, s.next_run, s.last_run, s.last_status, s.last_error, s.runs, s.failures,
        s.avg_duration, s.recent, s.problem, s.overdue, enabled, s.failures_in_a_row,
        s.total_duration, job_id
-FROM cron.store_job, LATERAL cron.status_of(job_id) s
-WHERE cron.may_watch(owner) AND s.state IS NOT NULL;
+FROM (SELECT job_id, job_name, owner, repeat_interval, enabled FROM cron.store_job
+      WHERE cron.may_watch(owner) ORDER BY job_id) job,
+     LATERAL cron.status_of(job_id) s
+WHERE s.state IS NOT NULL;
 COMMENT ON VIEW cron.job_status IS 'how each job is doing, and why if it is not running';
 COMMENT ON COLUMN cron.job_status.recent IS
     'the last 16 outcomes, oldest first: + succeeded, x failed, t timed out, c cancelled, i interrupted, m missed, s skipped';

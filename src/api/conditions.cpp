@@ -13,6 +13,11 @@ extern "C" {
 namespace cron::api {
 namespace {
 
+std::string more_processes() {
+  return "max_worker_processes (now " + std::to_string(max_worker_processes) +
+         ") and restart the server.";
+}
+
 bool holds(const LockInstanceData& lock, LOCKMODE mode) {
   return (lock.holdMask & LOCKBIT_ON(mode)) != 0;
 }
@@ -62,8 +67,7 @@ std::optional<Trouble> scheduler_trouble(const Caller& caller,
   }
   if (!workers.launcher_alive) {
     return Trouble{"the launcher is not running: it has no worker slot, or is restarting",
-                   "If this lasts, raise max_worker_processes (now " +
-                       std::to_string(max_worker_processes) + ") and restart the server."};
+                   "If this lasts, raise " + more_processes()};
   }
   if (auto trouble = lock_trouble(caller.installation)) return trouble;
   if (!workers.last_error) return std::nullopt;
@@ -106,19 +110,18 @@ Conditions::Conditions(const Caller& caller)
 std::optional<Trouble> Conditions::blocker(bool is_pausable) const {
   if (scheduler) return scheduler;
   if (is_pausable && pause) return pause;
-  if (workers.limits.executors() < 1) return slots();
+  if (has_no_slot()) return slots();
   return std::nullopt;
 }
 
 Trouble Conditions::slots() const {
-  const int most = workers.limits.executors();
-  const bool is_capped = most >= workers.limits.running;
-  return {most < 1 ? "there is no worker slot for jobs"
-                   : std::to_string(workers.busy_executors) + " of at most " +
-                         counted(most, "executor") + " busy in the cluster",
-          is_capped ? "Raise cron.max_running_jobs."
-                    : "Raise max_worker_processes (now " + std::to_string(max_worker_processes) +
-                          ") and restart the server."};
+  const int most = has_no_slot() ? 0 : workers.limits.executors();
+  const std::string hint =
+      most >= workers.limits.running ? "Raise cron.max_running_jobs." : "Raise " + more_processes();
+  if (most == 0) return {"there is no worker slot for jobs", hint};
+  return {std::to_string(workers.busy_executors) + " of at most " + counted(most, "executor") +
+              " busy in the cluster",
+          hint};
 }
 
 const std::optional<std::string>& Obstacles::of(const Job& job) {

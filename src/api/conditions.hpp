@@ -12,9 +12,6 @@ struct Trouble {
   std::string hint;
 };
 
-inline constexpr const char* kReplicated =
-    "it came by logical replication, and runs here only once it is enabled";
-
 // Each of these is empty if all is well.
 std::optional<Trouble> library_trouble();
 std::optional<Trouble> standby_trouble();
@@ -24,6 +21,8 @@ struct Conditions {
 
   // The first reason that nothing can start, or that scheduled runs and retries cannot.
   std::optional<Trouble> blocker(bool is_pausable) const;
+
+  bool has_no_slot() const { return workers.limits.slots < 1 || workers.limits.running < 1; }
 
   // How the slots are used, and how to get more.
   Trouble slots() const;

@@ -48,7 +48,7 @@ std::optional<Trouble> slot_trouble(const Conditions& conditions) {
   const worker::WorkerStatus& workers = conditions.workers;
   if (!workers.launcher_alive) return std::nullopt;
   Trouble slots = conditions.slots();
-  if (workers.limits.executors() < 1) return slots;
+  if (conditions.has_no_slot()) return slots;
   if (workers.longest_wait.value_or(Span::zero()) < kPatience) return std::nullopt;
   slots.detail = "runs have been waiting for a worker slot for " +
                  seconds_text(*workers.longest_wait) + ": " + slots.detail;
@@ -118,8 +118,9 @@ class Census {
     };
     const auto problem = column_of(row, shape_, shape_.problem);
     if (!owner.name) return note(orphaned, "its role does not exist");
-    if (problem && !column_of(row, shape_, shape_.options.enabled)) return note(disabled, *problem);
-    if (column_of(row, shape_, shape_.replicated)) return note(replicated, kReplicated);
+    if (problem && !column_of(row, shape_, shape_.options.enabled)) {
+      return note(column_of(row, shape_, shape_.replicated) ? replicated : disabled, *problem);
+    }
     shape_.owner = column_of(row, shape_, shape_.owner);
     shape_.database = column_of(row, shape_, shape_.database);
     if (const auto& obstacle = obstacles_.of(shape_)) note(barred, *obstacle);

@@ -54,7 +54,7 @@ std::optional<std::string> last_error_of(Store& store, JobId job) {
   return whole->outcome.message->substr(0, whole->outcome.message->find('\n'));
 }
 
-// The view asks for one job at a time, mostly in order of id, and opening the tables costs more
+// The view asks for one job at a time, in order of id, and opening the tables costs more
 // than reading a job. So this reads ahead, twice as far as proved useful the last time.
 class ReadAhead {
  public:
@@ -201,7 +201,6 @@ std::optional<std::string> StatusReader::group_problem(Store& store, const Job& 
 std::optional<std::string> StatusReader::lasting_problem(const Job& job,
                                                          const catalog::State& state) {
   if (job.problem && !job.options.enabled) return "disabled: " + *job.problem;
-  if (job.replicated) return kReplicated;
   if (const auto& obstacle = obstacles_.of(job)) return obstacle;
   // Only pg_cron's functions accept such a schedule.
   const bool has_no_fire = !state.progress.due() && !state.progress.last_fire;

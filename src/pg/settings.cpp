@@ -53,11 +53,11 @@ void define_settings() {
   define("cron.log_statement", "Writes each action to the server log.", values.log_statement,
          false);
   define("cron.history_retention", "Sets how long runs are kept; 0 keeps all.",
-         values.history_retention_seconds, 30 * SECS_PER_DAY, 0, INT_MAX, GUC_UNIT_S);
+         values.history_retention_seconds, 30 * SECS_PER_DAY, 0, PG_INT32_MAX, GUC_UNIT_S);
   define("cron.history_max_runs", "Sets the most runs kept for one job; 0 keeps all.",
-         values.history_max_runs, 100000, 0, INT_MAX);
+         values.history_max_runs, 100000, 0, PG_INT32_MAX);
   define("cron.worker_idle_timeout", "Sets how long an idle worker keeps its slot.",
-         values.worker_idle_timeout_ms, 10000, 0, INT_MAX, GUC_UNIT_MS);
+         values.worker_idle_timeout_ms, 10000, 0, PG_INT32_MAX, GUC_UNIT_MS);
   call(DefineCustomStringVariable, "cron.timezone",
        "Sets the time zone of jobs from pg_cron's functions.", nullptr, &values.timezone, "GMT",
        PGC_SIGHUP, 0, check_zone, nullptr, nullptr);

@@ -75,6 +75,12 @@ SELECT pg_temp.rule(rule, counterexamples) FROM (VALUES
     SELECT run_id, attempt, job_name, role, scheduled_at FROM effect
     EXCEPT SELECT run_id, attempt, job_name, role, scheduled_at FROM attempt JOIN job USING (job_name)
            WHERE attempt.user_name = role $$),
+('each attempt has its request''s arguments', $$
+    SELECT * FROM effect e LEFT JOIN request r USING (run_id)
+    WHERE e.arguments IS DISTINCT FROM r.arguments AND e.inputs IS NULL $$),
+('a result is its own attempt''s', $$
+    SELECT * FROM detail WHERE kind = 'reader' AND status = 'succeeded'
+    AND result IS DISTINCT FROM jsonb_build_object('run_id', run_id, 'attempt', attempt) $$),
 
 -- Attempts
 ('attempts are numbered from one, and follow failures only', $$

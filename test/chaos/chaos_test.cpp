@@ -39,18 +39,6 @@ class Chaos : public testing::Test {
             {"terminated executors", [this] { terminate("pg_cron_cpp executor"); }}};
   }
 
-  // Leaves runs waiting, so that the next fault finds the workers busy.
-  void work_until(std::int64_t runs, int backlog) {
-    const auto has_got_there = [&] {
-      workload.top_up(backlog);
-      return workload.finished_runs() >= runs;
-    };
-    if (!wait_until(has_got_there, 4 * kPatience)) throw std::runtime_error("runs have stopped");
-    for (int i = 0; i < 2; ++i) workload.meddle();
-    workload.top_up(backlog);
-    std::this_thread::sleep_for(std::chrono::milliseconds(random() % 50));
-  }
-
   void restart(Shutdown mode) {
     cluster.configure({{"max_worker_processes", std::to_string(8 + 4 * (random() % 3))}});
     cluster.restart(mode);
@@ -120,7 +108,10 @@ TEST_F(Chaos, LosesAndDoublesNothing) {
   for (std::int64_t i = 0; i < wanted_faults; ++i) {
     if (i % std::ssize(faults) == 0) std::shuffle(faults.begin(), faults.end(), random);
     const auto& [name, strike] = faults[i % faults.size()];
-    work_until((i + 1) * runs_per_fault, runs_per_fault);
+    workload.work_until((i + 1) * runs_per_fault, runs_per_fault);
+    // Varies the moment at which the fault lands.
+    std::this_thread::sleep_for(std::chrono::milliseconds(random() % 50));
+    workload.ask_about_latest_runs();
     ASSERT_NO_FATAL_FAILURE(strike()) << name;
     workload.reconnect();
     ++struck[name];
@@ -133,7 +124,6 @@ TEST_F(Chaos, LosesAndDoublesNothing) {
   for (const auto& table : {struck, counts}) {
     for (const auto& [name, count] : table) std::cout << name << ": " << count << '\n';
   }
-  std::cout << "ends told to a waiter: " << workload.confirmed_runs() << '\n';
   EXPECT_GE(counts["runs"], wanted_runs);
   EXPECT_GT(counts["runs by schedule"], 0);
 }

@@ -63,23 +63,41 @@ void Workload::top_up(int waiting) {
   }
 }
 
-void Workload::await_run(Database& database) {
-  const std::string run = database.session.value(
-      "SELECT request_run(plan) FROM plan WHERE job_name = $1",
-      {std::array{"reader1", "plain1", "flaky1", "procedure1"}.at(random_() % 4)});
-  const std::string status = database.session.value("SELECT cron.wait_for_run($1, '40ms')", {run});
+void Workload::await_run(Database& database, const std::string& run, const char* timeout) {
+  const std::string status =
+      database.session.value("SELECT cron.wait_for_run($1, $2)", {run, timeout});
   if (status != "queued" && status != "running") database.told.push_back({run, status});
 }
 
 void Workload::meddle() {
   for (Database& database : databases_) {
     database.session.exec("CALL meddle($1)", {std::uniform_real_distribution(-1.0, 1.0)(random_)});
-    await_run(database);
+    const char* job = std::array{"reader1", "plain1", "flaky1", "procedure1"}.at(random_() % 4);
+    await_run(
+        database,
+        database.session.value("SELECT request_run(plan) FROM plan WHERE job_name = $1", {job}),
+        "40ms");
   }
 }
 
-void Workload::resume() {
-  for (Database& database : databases_) database.session.exec("CALL end_pause()");
+void Workload::work_until(std::int64_t runs, int backlog) {
+  const auto has_got_there = [&] {
+    top_up(backlog);
+    return finished_runs() >= runs;
+  };
+  if (!wait_until(has_got_there, 4 * kPatience)) throw std::runtime_error("runs have stopped");
+  for (int i = 0; i < 2; ++i) meddle();
+  top_up(backlog);
+}
+
+void Workload::ask_about_latest_runs() {
+  for (Database& database : databases_) {
+    for (const Row& run :
+         database.session.rows("SELECT run_id FROM cron.store_history JOIN request USING (run_id) "
+                               "ORDER BY 1 DESC LIMIT 20")) {
+      await_run(database, run[0], "0");
+    }
+  }
 }
 
 std::int64_t Workload::finished_runs() {
@@ -87,12 +105,6 @@ std::int64_t Workload::finished_runs() {
   for (Database& database : databases_) {
     runs += database.session.number("SELECT coalesce(sum(runs), 0) FROM cron.store_state");
   }
-  return runs;
-}
-
-std::size_t Workload::confirmed_runs() const {
-  std::size_t runs = 0;
-  for (const Database& database : databases_) runs += database.told.size();
   return runs;
 }
 
@@ -133,6 +145,7 @@ std::vector<std::string> Workload::audit(const std::string& log) {
 std::map<std::string, std::int64_t> Workload::counts() {
   std::map<std::string, std::int64_t> counts;
   for (Database& database : databases_) {
+    counts["ends told to a waiter"] += std::ssize(database.told);
     for (const Row& row : database.session.rows(
              "SELECT status, sum(fires) FROM cron.job_run GROUP BY 1 UNION ALL "
              "SELECT 'runs', count(DISTINCT run_id) FROM cron.job_run WHERE started_at IS NOT NULL "

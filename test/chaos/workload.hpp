@@ -21,20 +21,16 @@ class Workload {
 
   void reconnect();
 
-  // Requests quick runs until about that many are waiting.
-  void top_up(int waiting);
+  // Keeps about `backlog` quick runs waiting until that many runs are over. Then users stop,
+  // change, pause or request something, and wait briefly for a run. It leaves the workers busy.
+  void work_until(std::int64_t runs, int backlog);
 
-  // In each database: stops, changes, pauses or requests something, and waits briefly for a run.
-  void meddle();
-
-  // Ends any pause that meddle began.
-  void resume();
+  // Asks wait_for_run about the newest requested runs in history, whose rows may not be durable
+  // yet. It writes nothing.
+  void ask_about_latest_runs();
 
   // By the jobs' counters, which are cheap to read.
   std::int64_t finished_runs();
-
-  // How many ends of runs meddle has been told of. The audit checks each.
-  std::size_t confirmed_runs() const;
 
   // Ends the schedules, and waits until the last run is over.
   void wind_down();
@@ -43,6 +39,7 @@ class Workload {
   std::vector<std::string> audit(const std::string& log);
 
   // From history: the runs that began, the attempts by status, and the missed and skipped fires.
+  // Also how many ends of runs a waiter was told of, each of which the audit checks.
   std::map<std::string, std::int64_t> counts();
 
  private:
@@ -52,7 +49,9 @@ class Workload {
     Rows told{};  // a run and its status
   };
 
-  void await_run(Database& database);
+  void top_up(int waiting);
+  void meddle();
+  static void await_run(Database& database, const std::string& run, const char* timeout);
 
   std::mt19937 random_;
   std::vector<Database> databases_;

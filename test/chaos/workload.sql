@@ -7,8 +7,8 @@ SELECT setseed(current_setting('chaos.seed')::bigint % 1000003 / 1000003.0);
 
 CREATE TABLE effect (
     run_id bigint, attempt integer, step integer, job_name text, role name,
-    scheduled_at timestamptz, inputs jsonb);
-CREATE TABLE request (run_id bigint);
+    scheduled_at timestamptz, inputs jsonb, arguments jsonb);
+CREATE TABLE request (run_id bigint PRIMARY KEY, arguments jsonb);
 CREATE TABLE pause (since timestamptz, until timestamptz);
 CREATE TABLE scrap ();
 GRANT INSERT ON effect TO PUBLIC;
@@ -26,7 +26,7 @@ CREATE TABLE link (job_name text, parent text, on_outcome text);
 CREATE FUNCTION work(step integer) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO effect
-    SELECT run_id, attempt, step, job_name, current_user, scheduled_at, nullif(inputs, '{}')
+    SELECT run_id, attempt, step, job_name, current_user, scheduled_at, nullif(inputs, '{}'), arguments
     FROM cron.current_run();
 END $$;
 
@@ -58,7 +58,7 @@ CREATE TABLE kind (kind text, steps integer, is_atomic boolean, action text);
 INSERT INTO kind VALUES
     ('bulk',       1, true,  'SELECT work(1)'),
     ('plain',      2, true,  'SELECT work(1); SELECT work(2)'),
-    ('reader',     0, true,  'SELECT 1'),
+    ('reader',     0, true,  'SELECT run_id, attempt FROM cron.current_run()'),
     ('flaky',      2, true,  'SELECT work(1); SELECT fail_one_in(3); SELECT work(2)'),
     ('doomed',     1, true,  'SELECT work(1); SELECT fail_one_in(1)'),
     ('slow',       2, true,  'SELECT work(1); SELECT pg_sleep(0.03); SELECT work(2)'),
@@ -135,7 +135,10 @@ END $$;
 
 CREATE FUNCTION request_run(job plan) RETURNS bigint LANGUAGE sql
 BEGIN ATOMIC
-    INSERT INTO request VALUES (cron.start_job(job.job_name, job.role)) RETURNING run_id;
+    INSERT INTO request
+    SELECT cron.start_job(job.job_name, job.role, arguments), arguments
+    FROM jsonb_build_object('asked_at', clock_timestamp()) arguments
+    RETURNING run_id;
 END;
 
 -- Keeps about that many bulk runs waiting.

@@ -171,16 +171,20 @@ StatusReader::Activity StatusReader::activity_of(Store& store, const Job& job,
   return activity;
 }
 
-std::string StatusReader::description_of(Store& store, const Job& job,
-                                         const catalog::State& state) {
+// None if the schedule no longer parses, which leaves the rest of the status to be read.
+std::optional<std::string> StatusReader::description_of(Store& store, const Job& job,
+                                                        const catalog::State& state) {
   if (!catalog::has_schedule(job)) return describe_parents(store, job.id);
   std::string key = job.options.repeat_interval + (job.from_pg_cron ? '+' : '-');
   if (const auto known = descriptions_.find(key); known != descriptions_.end()) {
     return known->second;
   }
   if (descriptions_.size() >= kDescriptionsKept) descriptions_.clear();
-  return descriptions_.emplace(std::move(key), catalog::JobSchedule(job, state)->describe())
-      .first->second;
+  try {
+    return descriptions_[std::move(key)] = catalog::JobSchedule(job, state)->describe();
+  } catch (const schedule::Error&) {
+    return std::nullopt;
+  }
 }
 
 std::optional<std::string> StatusReader::group_problem(Store& store, const Job& job) const {

@@ -33,7 +33,8 @@ class StatusReader {
 
   JobStatus status_of(catalog::Store& store, const JobHead& head, const Job& job);
   Activity activity_of(catalog::Store& store, const Job& job, policy::Tally& tally) const;
-  std::string description_of(catalog::Store& store, const Job& job, const catalog::State& state);
+  std::optional<std::string> description_of(catalog::Store& store, const Job& job,
+                                            const catalog::State& state);
   std::optional<std::string> group_problem(catalog::Store& store, const Job& job) const;
   std::optional<std::string> lasting_problem(const Job& job, const catalog::State& state);
   std::optional<std::string> reason_to_wait(catalog::Store& store, const Job& job,

@@ -142,6 +142,24 @@ TEST_F(Visibility, NamesMissingWorkers) {
               HasSubstr("max_worker_processes (now 2)"));
 }
 
+TEST_F(Visibility, NamesASchedulerThatFailsOrLags) {
+  db.exec("ALTER INDEX cron.store_upkeep_pkey RENAME TO mislaid");
+  create_idle_job(db);
+  expect_cause("scheduler alive", "the scheduler keeps failing");
+  EXPECT_THAT(db.value(detail("scheduler alive")), HasSubstr("store_upkeep_pkey"));
+  EXPECT_THAT(monitor.value(detail("scheduler alive")), Not(HasSubstr("store_upkeep_pkey")));
+  db.exec("ALTER INDEX cron.mislaid RENAME TO store_upkeep_pkey");
+  db.exec("CALL cron.update_job('job', start_date => now(), repeat_interval => '@every 1s')");
+  expect_no_trouble();
+
+  cluster.reload({{"synchronous_standby_names", "absent"}});
+  EXPECT_EVENTUALLY(
+      monitor, "SELECT detail LIKE '% seconds behind' FROM (" + detail("scheduler alive") + ") h",
+      "t");
+  EXPECT_EQ(monitor.value(status("problem, overdue > '4 s'")),
+            "waiting for the scheduler, which is behind|t");
+}
+
 TEST_F(Visibility, NamesWhatARunWaitsFor) {
   cluster.reload({{"cron.max_running_jobs", "1"}});
   db.exec("SELECT pg_advisory_lock(1)");
@@ -222,6 +240,14 @@ TEST_F(Visibility, AnUnreadableJobHidesNoOther) {
   EXPECT_THAT(db.value(status("problem")), HasSubstr("nonsense"));
   EXPECT_EQ(monitor.value("SELECT job_name FROM cron.forecast('2100-01-01')"), "before\nafter");
   EXPECT_EQ(monitor.value(sample("pg_cron_job_problem")), "0\n1\n0");
+}
+
+TEST_F(Visibility, AJobKeepsItsCountersWhenItsScheduleBreaks) {
+  create_idle_job(db);
+  db.exec("CALL cron.run_job('job', wait => true)");
+  db.exec("UPDATE cron.store_job SET repeat_interval = '@daily EXCEPT lost'");
+  expect_cause("disabled jobs", R"(unknown calendar "lost")");
+  EXPECT_EQ(monitor.value(status("state, description, runs")), "succeeded|NULL|1");
 }
 
 TEST_F(Visibility, WorksOnAStandby) {

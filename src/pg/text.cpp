@@ -13,6 +13,16 @@ extern "C" {
 }
 
 namespace cron::pg {
+namespace {
+
+// One transaction can make millions of these, each in a buffer of a kilobyte or more.
+std::string copy_and_free(char* text) {
+  std::string copy = text;
+  call(pfree, text);
+  return copy;
+}
+
+}  // namespace
 
 std::string clipped(std::string text, std::size_t bytes) {
   if (text.size() > bytes) {
@@ -41,16 +51,17 @@ policy::Json parse_json(const std::string& text) {
 
 std::string json_text(const policy::Json& json) {
   const Datum value = Codec<policy::Json>::put(json);
-  return call([&] { return DatumGetCString(DirectFunctionCall1(jsonb_out, value)); });
+  return copy_and_free(
+      call([&] { return DatumGetCString(DirectFunctionCall1(jsonb_out, value)); }));
 }
 
 std::string json_string(const std::string& text) {
-  return call([&] {
+  return copy_and_free(call([&] {
     StringInfoData buffer;
     initStringInfo(&buffer);
     escape_json(&buffer, text.c_str());
     return buffer.data;
-  });
+  }));
 }
 
 JsonObject& JsonObject::add_json(const std::string& key, const std::string& value) {
@@ -69,8 +80,8 @@ JsonObject& JsonObject::add(const std::string& key, std::int64_t number) {
 
 JsonObject& JsonObject::add(const std::string& key, Instant time) {
   const int utc = 0;
-  return add(key, std::string_view(call(JsonEncodeDateTime, nullptr, Codec<Instant>::put(time),
-                                        Oid{TIMESTAMPTZOID}, &utc)));
+  return add(key, copy_and_free(call(JsonEncodeDateTime, nullptr, Codec<Instant>::put(time),
+                                     Oid{TIMESTAMPTZOID}, &utc)));
 }
 
 JsonObject& JsonObject::add(const std::string& key, const policy::Json& json) {

@@ -26,7 +26,10 @@ std::string copy_and_free(char* text) {
 
 std::string clipped(std::string text, std::size_t bytes) {
   if (text.size() > bytes) {
-    text.resize(pg_mbcliplen(text.data(), static_cast<int>(text.size()), static_cast<int>(bytes)));
+    // SQL_ASCII mostly holds UTF-8, and half a character would fail every query that returns it.
+    const int encoding = GetDatabaseEncoding() == PG_SQL_ASCII ? PG_UTF8 : GetDatabaseEncoding();
+    text.resize(pg_encoding_mbcliplen(encoding, text.data(), static_cast<int>(text.size()),
+                                      static_cast<int>(bytes)));
   }
   return text;
 }

@@ -19,6 +19,7 @@ TimeoutId cancel_timer;
 TimeoutId terminate_timer;
 std::atomic<bool> armed = false;
 std::atomic<bool> committing = false;
+std::atomic<bool> cancel_deferred = false;
 std::atomic<Stop> expired = Stop::none;
 
 Stop wanted() {
@@ -50,7 +51,9 @@ void install(const std::atomic<Stop>& requested) {
     terminate_timer = RegisterTimeout(USER_TIMEOUT, expire<Stop::terminate>);
     pqsignal(SIGUSR2, [](int) { deliver(); });
     pqsignal(SIGINT, [](int signal) {
-      if (armed) StatementCancelHandler(signal);
+      // During a commit, it would end the wait for a synchronous standby.
+      if (armed && committing) cancel_deferred = true;
+      if (armed && !committing) StatementCancelHandler(signal);
     });
   });
 }
@@ -58,6 +61,7 @@ void install(const std::atomic<Stop>& requested) {
 void arm(std::optional<Span> timeout) {
   expired = Stop::none;
   committing = false;
+  cancel_deferred = false;
   armed = true;
   if (timeout) {
     const TimestampTz deadline = GetCurrentTimestamp() + timeout->count();
@@ -79,10 +83,13 @@ void begin_commit() {
   if (wanted() != Stop::none) {
     throw pg::Error(ERRCODE_QUERY_CANCELED, "a run that has been stopped cannot commit");
   }
+  pg::check_for_interrupts();
 }
 
 void end_commit() {
-  if (committing.exchange(false)) deliver();
+  if (!committing.exchange(false)) return;
+  if (cancel_deferred.exchange(false) && armed) StatementCancelHandler(SIGINT);
+  deliver();
 }
 
 std::optional<catalog::Outcome> verdict() {

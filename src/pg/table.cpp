@@ -213,10 +213,13 @@ bool Table::remove(ItemPointerData position, Wait wait) {
   prepare_to_write();
   Snapshot snapshot = snapshot_.current();
   TM_FailureData failure;
-  return call([&] {
+  const TM_Result result = call([&] {
     return table_tuple_delete(relation_, &position, GetCurrentCommandId(true), snapshot,
-                              InvalidSnapshot, wait == Wait::block, &failure, false) == TM_Ok;
+                              InvalidSnapshot, wait == Wait::block, &failure, false);
   });
+  // Unless it may wait, PostgreSQL gives up at any lock, even this transaction's own.
+  if (result == TM_BeingModified) return lock(position, wait) && remove(position, Wait::block);
+  return result == TM_Ok;
 }
 
 void Table::write_update(ItemPointerData position) {

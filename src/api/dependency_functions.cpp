@@ -71,9 +71,12 @@ CRON_FUNCTION(cron_drop_dependency) {
   const Caller caller(Caller::Intent::write);
   const Link link = lock_link(caller, fcinfo, 2);
   Store store(caller.installation, pg::Access::write);
-  if (remove(store, link)) PG_RETURN_VOID();
-  throw pg::Error(ERRCODE_UNDEFINED_OBJECT,
-                  link.job_label + " does not depend on " + link.parent_label);
+  if (!remove(store, link)) {
+    throw pg::Error(ERRCODE_UNDEFINED_OBJECT,
+                    link.job_label + " does not depend on " + link.parent_label);
+  }
+  warn_if_flow_is_split(store, {link.job});
+  PG_RETURN_VOID();
 }
 
 }  // namespace cron::api

@@ -19,6 +19,11 @@ std::optional<Stored<Job>> find(const Caller& caller, Store& store, const JobKey
   return job;
 }
 
+std::string label_of(Store& store, JobId id) {
+  const auto job = store.jobs.find(id);
+  return catalog::job_label(id, job ? job->name : std::nullopt);
+}
+
 bool has_new_timing(const Job& job, const Job& old) {
   bool differs = job.defined_at != old.defined_at || job.start_given != old.start_given;
   policy::for_each_option([&](const auto& option, std::size_t) {
@@ -105,10 +110,29 @@ bool change_job(const Caller& caller, const JobKey& key, const Edit& edit) {
 
 bool drop_job(const Caller& caller, const JobKey& key, std::optional<catalog::RequestKind> stop) {
   return with_locked_job(caller, key, [&](Store& store, Stored<Job>& job) {
+    const std::vector<JobId> dependents = catalog::dependents_in(store)(job.id);
     catalog::remove_job(store, job, pg::Wait::block);
+    for (const JobId dependent : dependents) {
+      pg::report(NOTICE,
+                 label_of(store, dependent) + " no longer depends on " + catalog::job_label(job));
+    }
+    warn_if_flow_is_split(store, dependents);
     if (stop) changes::stop_at_commit(store, *stop, job.id);
     changes::job_changed(job);
   });
+}
+
+void warn_if_flow_is_split(Store& store, const std::vector<JobId>& lost_a_parent) {
+  const policy::Neighbours parents = catalog::parents_in(store);
+  for (const JobId job : lost_a_parent) {
+    if (!parents(job).empty()) continue;
+    if (const auto cut_off = policy::with_two_roots(job, parents, catalog::dependents_in(store))) {
+      return pg::report(WARNING,
+                        label_of(store, *cut_off) +
+                            " will be skipped, as no single root job leads to all of its parents",
+                        "Make the parents depend on a common job, or use cron.drop_dependency.");
+    }
+  }
 }
 
 void disable(const Caller& caller, Job& job) {

@@ -26,6 +26,9 @@ JobId put_job(const Caller& caller, Job job, const Edit& redefine);
 bool change_job(const Caller& caller, const JobKey& key, const Edit& edit);
 bool drop_job(const Caller& caller, const JobKey& key, std::optional<catalog::RequestKind> stop);
 
+// Warns if one of these jobs has become a root, and so left a later job with parents in two flows.
+void warn_if_flow_is_split(catalog::Store& store, const std::vector<JobId>& lost_a_parent);
+
 // For an Edit: also keeps the retries of runs so far from starting, even if it was not enabled.
 void disable(const Caller& caller, Job& job);
 

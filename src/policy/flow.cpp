@@ -1,6 +1,7 @@
 #include "policy/flow.hpp"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 namespace cron::policy {
@@ -53,6 +54,16 @@ bool share_a_root(const std::vector<JobId>& jobs, const Neighbours& parents_of) 
     std::erase_if(common, [&](JobId root) { return !theirs.contains(root); });
   }
   return !common.empty();
+}
+
+std::optional<JobId> with_two_roots(JobId root, const Neighbours& parents_of,
+                                    const Neighbours& dependents_of) {
+  const auto reached = beyond({root}, dependents_of);
+  const auto is_outside = [&](JobId job) { return job != root && !reached.contains(job); };
+  for (const JobId job : std::set<JobId>(reached.begin(), reached.end())) {
+    if (std::ranges::any_of(parents_of(job), is_outside)) return job;
+  }
+  return std::nullopt;
 }
 
 std::vector<JobId> stranded(const std::vector<JobId>& waiting, const Neighbours& dependents_of) {

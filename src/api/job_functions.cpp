@@ -81,9 +81,9 @@ Datum change(FunctionCallInfo fcinfo, int user_name,
   PG_RETURN_VOID();
 }
 
-void say_how_to_enable(const Caller& caller, const Job& job) {
+void say_how_to_enable(const Job& job) {
   std::string arguments = pg::call(quote_literal_cstr, job.name->c_str());
-  if (job.owner != catalog::owner_of(caller.role)) {
+  if (job.owner != catalog::owner_of(GetUserId())) {
     const char* owner = pg::call(GetUserNameFromId, catalog::role_of(job.owner), false);
     arguments += std::string(", ") + pg::call(quote_literal_cstr, owner);
   }
@@ -118,12 +118,19 @@ CRON_FUNCTION(cron_create_job) {
     existing.problem.reset();
     existing.defined_at = pg::clock_now();
   });
-  if (catalog::has_schedule(job) && !job.options.enabled) say_how_to_enable(caller, job);
+  if (catalog::has_schedule(job) && !job.options.enabled) say_how_to_enable(job);
   PG_RETURN_VOID();
 }
 
 CRON_FUNCTION(cron_update_job) {
-  return change(fcinfo, kUserName, [&](const Caller&, Job& job) { apply_update(fcinfo, job); });
+  std::optional<Job> left_disabled;
+  change(fcinfo, kUserName, [&](const Caller&, Job& job) {
+    const bool had_schedule = catalog::has_schedule(job);
+    apply_update(fcinfo, job);
+    if (!had_schedule && catalog::has_schedule(job) && !job.options.enabled) left_disabled = job;
+  });
+  if (left_disabled) say_how_to_enable(*left_disabled);
+  PG_RETURN_VOID();
 }
 
 CRON_FUNCTION(cron_enable_job) {

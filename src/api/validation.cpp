@@ -120,8 +120,9 @@ void check_can_fire(catalog::Store& store, const Job& job, const catalog::JobSch
 std::vector<std::string> check_schedule(catalog::Store& store, const Job& job, const Job* old) {
   if (!catalog::has_schedule(job)) {
     if (!job.options.enabled) return {};
-    throw invalid("cannot enable " + catalog::job_label(job) + ", as it has no schedule", {},
-                  "Give it a repeat_interval, or start it with cron.run_job.");
+    throw invalid(
+        "cannot enable " + catalog::job_label(job) + ", as it has no schedule", {},
+        "Give it a repeat_interval, or leave it disabled and start it with cron.run_job.");
   }
   const catalog::JobSchedule schedule(job, {});
   const bool is_new_text =

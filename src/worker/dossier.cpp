@@ -86,9 +86,9 @@ void Dossier::settle() {
   const catalog::JobSchedule* schedule = planned_schedule();
   if (schedule == nullptr) return;
   if (state_->tally.exceeds_max_failures(job_->options)) {
-    return disable("it failed " + std::to_string(state_->tally.failures_in_a_row) +
-                       " times in a row, which reaches max_failures",
-                   true);
+    const std::int32_t failures = state_->tally.failures_in_a_row;
+    const std::string often = failures == 1 ? "once" : std::to_string(failures) + " times in a row";
+    return disable("it failed " + often + ", which reaches max_failures", true);
   }
   policy::Timetable timetable = schedule->timetable(*state_);
   const policy::Backlog& backlog = round_.memory.backlog;

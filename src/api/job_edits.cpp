@@ -79,7 +79,6 @@ bool with_locked_job(const Caller& caller, const JobKey& key,
 }
 
 JobId put_job(const Caller& caller, Job job, const Edit& redefine) {
-  const bool has_id = job.id != JobId{};
   job.defined_at = job.planned_at = pg::clock_now();
   for (std::optional<std::vector<std::string>> calendars;;) {
     Store store(caller.installation, pg::Access::write);
@@ -91,11 +90,8 @@ JobId put_job(const Caller& caller, Job job, const Edit& redefine) {
       if (change_job(caller, JobName{job.owner, *job.name}, note_id)) return job.id;
       continue;
     }
-    if (has_id && store.jobs.find(job.id)) {
-      throw pg::Error(ERRCODE_UNIQUE_VIOLATION, catalog::job_label(job.id, {}) + " already exists");
-    }
     if (!calendars) calendars = validate(store, job, nullptr);
-    if (!has_id) job.id = caller.installation.new_job_id();
+    job.id = caller.installation.new_job_id();
     if (!store.jobs.insert_unless_taken(job)) continue;
     record_calendars(store, job, *calendars);
     changes::job_changed(job.id);

@@ -19,7 +19,7 @@ using Edit = std::function<void(Job&)>;
 bool with_locked_job(const Caller& caller, const JobKey& key,
                      const std::function<void(catalog::Store&, Stored<Job>&)>& work);
 
-// Stores `job`, with a new id unless it has one. If its name is taken, `redefine` edits that job.
+// Stores `job`, with a new id. If its name is taken, `redefine` edits that job.
 JobId put_job(const Caller& caller, Job job, const Edit& redefine);
 
 // These return false if there is no such job. `stop` is for its current runs: cancel or terminate.

@@ -22,12 +22,6 @@ constexpr std::string_view kByWeight = ".+>smcitx";
 constexpr char kNothing = '.';
 constexpr char kRunning = '>';
 
-char symbol_of(policy::Status status) {
-  policy::Tally tally;
-  tally.add({status});
-  return tally.recent.front();
-}
-
 struct Line {
   JobHead head;
   std::string cells;
@@ -102,7 +96,7 @@ void draw_history(JobReader& reader, catalog::Store& store, const Scale& scale,
     const JobId job = column_of(row, shape, shape.run.job);
     Line& line = lines[job];
     if (line.cells.empty()) line.head = {job, owner, column_of(row, shape, shape.job_name)};
-    scale.draw(line, from, to, symbol_of(status));
+    scale.draw(line, from, to, policy::symbol_of(status));
     return true;
   });
 }

@@ -8,10 +8,6 @@ namespace {
 // In the order of Status.
 constexpr std::string_view kSymbols = "+xtcims";
 
-char symbol_of(Status status) {
-  return kSymbols[static_cast<std::size_t>(status)];
-}
-
 Span back_off(Span first, std::int32_t retries_used) {
   const Span most = std::max(first, kMaxRetryDelay);
   Span delay = first;
@@ -52,6 +48,10 @@ bool is_pausable(const Run& run) {
 bool is_withdrawn(const Run& run, const Options& options, RunId last_disabled) {
   if (run.is_scheduled() && !options.enabled) return true;
   return is_pausable(run) && run.id <= last_disabled;
+}
+
+char symbol_of(Status status) {
+  return kSymbols[static_cast<std::size_t>(status)];
 }
 
 void Tally::add(const Ending& ending) {

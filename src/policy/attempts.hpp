@@ -28,6 +28,9 @@ bool is_pausable(const Run& run);
 // Whether disabling the job keeps it from starting. `last_disabled` is a run id taken at that time.
 bool is_withdrawn(const Run& run, const Options& options, RunId last_disabled);
 
+// How an outcome is drawn.
+char symbol_of(Status status);
+
 // A job's record, over the last attempts of its runs.
 struct Tally {
   std::int64_t runs = 0;  // that began, or failed to

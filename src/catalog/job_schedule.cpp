@@ -7,9 +7,14 @@
 namespace cron::catalog {
 namespace {
 
+// pg_cron reads a plain number as POSIX does: hours west of Greenwich.
+std::string configured_zone() {
+  const std::string name = pg::settings().timezone;
+  return name.find_first_of("+-0123456789") == 0 ? "UTC" + name : name;
+}
+
 const schedule::Zone& zone_of(const Job& job) {
-  const std::string_view name =
-      job.options.time_zone ? std::string_view(*job.options.time_zone) : pg::settings().timezone;
+  const std::string name = job.options.time_zone ? *job.options.time_zone : configured_zone();
   const schedule::Zone* zone = pg::find_zone(name);
   return zone != nullptr ? *zone : pg::zone_argument(name);
 }

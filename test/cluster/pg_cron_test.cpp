@@ -169,8 +169,8 @@ TEST_F(PgCron, FollowsItsSettings) {
   cluster.reload({{"cron.timezone", "Asia/Tokyo"}, {"cron.match_dom_and_dow", "on"}});
   EXPECT_EVENTUALLY(db, next_runs, "new|t|f\nold|f|t");
 
-  // PostgreSQL reads this as nine hours west of Greenwich, and so does pg_cron.
-  cluster.reload({{"cron.timezone", "UTC+9"}});
+  // pg_cron reads this as nine hours west of Greenwich.
+  cluster.reload({{"cron.timezone", "+9"}});
   EXPECT_EVENTUALLY(
       db, "SELECT to_char(next_run, 'HH24') FROM cron.job_status WHERE job_name = 'old'", "21");
 }

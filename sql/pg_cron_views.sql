@@ -182,5 +182,14 @@ SELECT count(*) FROM cron.job;
 TRUNCATE cron.job;
 SELECT count(*) FROM cron.job;
 
+-- Default privileges give nobody the right to lock a view, or to truncate one.
+DROP EXTENSION pg_cron_cpp CASCADE;
+ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO regress_ann;
+CREATE EXTENSION pg_cron_cpp;
+SELECT relname, has_table_privilege('regress_ann', oid, 'TRUNCATE') FROM pg_class
+WHERE relnamespace = 'cron'::regnamespace AND has_table_privilege('regress_ann', oid, 'UPDATE, DELETE')
+ORDER BY 1;
+ALTER DEFAULT PRIVILEGES REVOKE ALL ON TABLES FROM regress_ann;
+
 DROP EXTENSION pg_cron_cpp CASCADE;
 DROP ROLE regress_ann, regress_bob, regress_writer;

@@ -10,17 +10,18 @@ namespace {
 
 using catalog::Store;
 
-std::optional<Stored<Job>> find(const Caller& caller, Store& store, const JobKey& key) {
+std::optional<Stored<Job>> find(const Caller& caller, Store& store, const JobKey& key,
+                                catalog::Detail detail) {
   if (const auto* named = std::get_if<JobName>(&key)) {
-    return catalog::find_job(store, named->owner, named->name, catalog::Detail::full);
+    return catalog::find_job(store, named->owner, named->name, detail);
   }
-  auto job = store.jobs.find(std::get<JobId>(key), catalog::Detail::full);
+  auto job = store.jobs.find(std::get<JobId>(key), detail);
   if (job && !caller.may_manage(job->owner)) job.reset();
   return job;
 }
 
 std::string label_of(Store& store, JobId id) {
-  const auto job = store.jobs.find(id);
+  const auto job = store.jobs.find(id, catalog::Detail::identity);
   return catalog::job_label(id, job ? job->name : std::nullopt);
 }
 
@@ -65,10 +66,11 @@ void save_change(const Caller& caller, Store& store, Stored<Job>& job, const Edi
 }  // namespace
 
 bool with_locked_job(const Caller& caller, const JobKey& key,
-                     const std::function<void(Store&, Stored<Job>&)>& work) {
+                     const std::function<void(Store&, Stored<Job>&)>& work,
+                     catalog::Detail detail) {
   for (;;) {
     Store store(caller.installation, pg::Access::write);
-    auto job = find(caller, store, key);
+    auto job = find(caller, store, key, detail);
     if (!job) return false;
     if (!store.jobs.lock(*job, pg::Wait::block)) continue;
     // With a new snapshot, in case the lock had to be waited for.
@@ -105,7 +107,7 @@ bool change_job(const Caller& caller, const JobKey& key, const Edit& edit) {
 }
 
 bool drop_job(const Caller& caller, const JobKey& key, std::optional<catalog::RequestKind> stop) {
-  return with_locked_job(caller, key, [&](Store& store, Stored<Job>& job) {
+  const auto drop = [&](Store& store, Stored<Job>& job) {
     const std::vector<JobId> dependents = catalog::dependents_in(store)(job.id);
     catalog::remove_job(store, job, pg::Wait::block);
     for (const JobId dependent : dependents) {
@@ -115,7 +117,8 @@ bool drop_job(const Caller& caller, const JobKey& key, std::optional<catalog::Re
     warn_if_flow_is_split(store, dependents);
     if (stop) changes::stop_at_commit(store, *stop, job.id);
     changes::job_changed(job);
-  });
+  };
+  return with_locked_job(caller, key, drop, catalog::Detail::identity);
 }
 
 void warn_if_flow_is_split(Store& store, const std::vector<JobId>& lost_a_parent) {

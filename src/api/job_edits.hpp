@@ -15,9 +15,10 @@ using JobKey = std::variant<JobName, JobId>;
 
 using Edit = std::function<void(Job&)>;
 
-// Calls `work` with the newest version of the job, locked and read in full. False if there is none.
+// Calls `work` with the newest version of the job, locked. False if there is none.
 bool with_locked_job(const Caller& caller, const JobKey& key,
-                     const std::function<void(catalog::Store&, Stored<Job>&)>& work);
+                     const std::function<void(catalog::Store&, Stored<Job>&)>& work,
+                     catalog::Detail detail = catalog::Detail::full);
 
 // Stores `job`, with a new id. If its name is taken, `redefine` edits that job.
 JobId put_job(const Caller& caller, Job job, const Edit& redefine);

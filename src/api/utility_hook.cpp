@@ -56,12 +56,13 @@ void before_command(Node* node) {
 bool drop_owned(const catalog::Installation& installation, policy::Owner owner) {
   catalog::Store store(installation, pg::Access::write);
   bool is_complete = true;
-  store.jobs.scan({catalog::Job::kById}, [&](const catalog::Stored<catalog::Job>& job) {
+  const auto drop = [&](const catalog::Stored<catalog::Job>& job) {
     if (job.owner != owner) return;
     is_complete &=
         store.jobs.lock(job, pg::Wait::block) && catalog::remove_job(store, job, pg::Wait::block);
     changes::job_changed(job);
-  });
+  };
+  store.jobs.scan({catalog::Job::kById}, drop, catalog::Detail::identity);
   store.calendars.scan({catalog::Calendar::kById},
                        [&](const catalog::Stored<catalog::Calendar>& calendar) {
                          if (calendar.owner == owner)

@@ -22,6 +22,8 @@ struct Job {
   static constexpr const char* kById = "store_job_pkey";
   static constexpr const char* kByName = "store_job_name";  // job_name, owner
   static constexpr std::size_t kFirstOption = 3;
+  static constexpr std::uint64_t kOptionColumns =
+      ((std::uint64_t{1} << std::tuple_size_v<decltype(policy::kOptions)>)-1) << kFirstOption;
 
   JobId id{};
   Owner owner{};

@@ -11,7 +11,9 @@ struct Stored : Row {
   ItemPointerData position{};
 };
 
-enum class Detail { full, brief };
+// `brief` leaves out bulky columns. `identity` leaves out a job's options, which a damaged row may
+// not yield.
+enum class Detail { full, brief, identity };
 
 template <class Row>
 class Table {
@@ -125,6 +127,9 @@ class Table {
   Stored<Row> decode(pg::Tuple tuple, Detail detail) {
     std::uint64_t left_out = 0;
     if constexpr (requires { Row::bulky(); }) left_out = detail == Detail::brief ? Row::bulky() : 0;
+    if constexpr (requires { Row::kOptionColumns; }) {
+      if (detail == Detail::identity) left_out = Row::kOptionColumns;
+    }
     const pg::Scratch scratch(table_.scratch());
     Stored<Row> row;
     row.position = tuple.position();

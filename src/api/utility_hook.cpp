@@ -2,6 +2,8 @@
 
 #include "api/changes.hpp"
 #include "api/pg_cron_commands.hpp"
+#include "api/store_triggers.hpp"
+#include "api/subscriptions.hpp"
 #include "catalog/jobs.hpp"
 #include "pg/roles.hpp"
 
@@ -83,6 +85,12 @@ void after_drop_owned(const DropOwnedStmt* command) {
 void after_command(Node* node) {
   if (IsA(node, DropOwnedStmt)) {
     after_drop_owned(castNode(DropOwnedStmt, node));
+  } else if (IsA(node, AlterTableStmt)) {
+    keep_store_triggers(castNode(AlterTableStmt, node));
+  } else if (IsA(node, CreateSubscriptionStmt)) {
+    unsubscribe_own_tables(castNode(CreateSubscriptionStmt, node)->subname);
+  } else if (IsA(node, AlterSubscriptionStmt)) {
+    unsubscribe_own_tables(castNode(AlterSubscriptionStmt, node)->subname);
   } else if (!IsA(node, AlterExtensionStmt)) {
     changes::databases_changed();
   } else if (strcmp(castNode(AlterExtensionStmt, node)->extname, "pg_cron_cpp") == 0) {
@@ -99,7 +107,8 @@ void process_utility(PlannedStmt* statement, const char* text, bool read_only_tr
   // Another command, such as COMMIT or CALL, may free its own parse tree.
   const bool follows_up = IsA(node, CreatedbStmt) || IsA(node, DropdbStmt) ||
                           IsA(node, AlterDatabaseStmt) || IsA(node, DropOwnedStmt) ||
-                          IsA(node, AlterExtensionStmt);
+                          IsA(node, AlterExtensionStmt) || IsA(node, CreateSubscriptionStmt) ||
+                          IsA(node, AlterSubscriptionStmt) || IsA(node, AlterTableStmt);
   pg::entry([=] { before_command(node); });
   statement = pg::entry([=] { return pg_cron::handle_view_command(statement); });
   next_hook(statement, text, read_only_tree, context, parameters, environment, receiver,

@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
-#include <deque>
 #include <filesystem>
 #include <iostream>
 
@@ -78,7 +78,6 @@ class Patroni : public testing::Test {
     std::filesystem::copy("test/chaos/patroni.yml", root);
     checked(run({"chmod", "-R", "a+rX", root}));
     start_etcd();
-    for (const char* name : {"one", "two", "three"}) nodes.emplace_back(name);
     for (Node& node : nodes) start(node);
   }
 
@@ -116,11 +115,16 @@ class Patroni : public testing::Test {
                         {"PATRONI_REPLICATION_PASSWORD", password}});
   }
 
-  // Of whichever node is the primary.
-  std::string conninfo() const {
-    return "host=127.0.0.1,127.0.0.1,127.0.0.1 port=" + nodes[0].port + ',' + nodes[1].port + ',' +
-           nodes[2].port +
-           " user=postgres dbname=postgres target_session_attrs=read-write password=" + password;
+  // Of whichever node is the primary. A standby that is tried before it may yet lack the database.
+  std::string conninfo(const Node& first) const {
+    std::string hosts = "127.0.0.1";
+    std::string ports = first.port;
+    for (const Node& node : nodes) {
+      hosts += ",127.0.0.1";
+      ports += ',' + node.port;
+    }
+    return "host=" + hosts + " port=" + ports + " user=postgres password=" + password +
+           " dbname=postgres target_session_attrs=read-write";
   }
 
   // Waits for a primary that has that many standbys, one of them synchronous.
@@ -128,7 +132,7 @@ class Patroni : public testing::Test {
     std::string port;
     const auto is_there = [&] {
       try {
-        port = Connection(conninfo())
+        port = Connection(conninfo(nodes[0]))
                    .value(
                        "SELECT current_setting('port') FROM pg_stat_replication WHERE state = "
                        "'streaming' "
@@ -146,7 +150,7 @@ class Patroni : public testing::Test {
 
   // First the standbys stop hearing from it, so that it dies with commits that they will never get.
   void lose(Node& primary, Workload& workload) {
-    Connection server(conninfo());
+    Connection server(conninfo(primary));
     const Rows senders = server.rows("SELECT pid FROM pg_stat_replication");
     for (const Row& sender : senders) kill(std::stoi(sender[0]), SIGSTOP);
     EXPECT_EVENTUALLY(server,
@@ -170,14 +174,13 @@ class Patroni : public testing::Test {
       "p" + std::to_string(std::random_device()()) + std::to_string(std::random_device()());
   const std::string etcd_address = "127.0.0.1:" + reserve_port();
   Daemon etcd{"etcd"};
-  std::deque<Node> nodes;
+  std::array<Node, 3> nodes{{{"one"}, {"two"}, {"three"}}};
 };
 
 TEST_F(Patroni, LosesAndRepeatsNoConfirmedRun) {
   const std::uint32_t seed = number_from_environment("CHAOS_SEED", 1);
   std::cout << "seed " << seed << std::endl;
-  await_primary(2);
-  Workload workload(conninfo(), seed);
+  Workload workload(conninfo(await_primary(2)), seed);
   const auto work = [&] {
     for (int i = 0; i < 10; ++i) workload.work_until(workload.finished_runs() + 200, 400);
   };

@@ -86,14 +86,15 @@ class Soak : public ClusterTest {
     return sizes;
   }
 
-  // With their indexes.
   Kilobytes tables() {
     Kilobytes sizes;
-    for (const Row& table :
-         db.rows("SELECT coalesce(substring(relname, 'history|queue|state'), 'others'), "
-                 "sum(pg_total_relation_size(oid))::bigint / 1024 FROM pg_class "
-                 "WHERE relnamespace = 'cron'::regnamespace AND relkind = 'r' GROUP BY 1")) {
-      sizes[table[0]] = std::stoll(table[1]);
+    for (const Row& part : db.rows(R"(
+        SELECT CASE WHEN relname !~ 'history' THEN 'other_tables'
+                    WHEN relkind = 'r' THEN 'history' ELSE 'history_indexes' END,
+               sum(pg_table_size(oid))::bigint / 1024
+        FROM pg_class WHERE relnamespace = 'cron'::regnamespace AND relkind IN ('r', 'i')
+        GROUP BY 1)")) {
+      sizes[part[0]] = std::stoll(part[1]);
     }
     return sizes;
   }
@@ -101,7 +102,8 @@ class Soak : public ClusterTest {
   Sample work_through(int tenth) {
     const std::int64_t runs = number_from_environment("SOAK_RUNS", 1'000'000);
     Sample sample{work_until(runs * tenth / 10), tables(), workers()};
-    std::cout << std::setw(8) << finished_runs() << " runs, kB:";
+    std::cout << std::setw(8) << finished_runs() << " runs, "
+              << db.number("SELECT count(*) FROM cron.store_history") << " in history; kB:";
     for (const Kilobytes& sizes : {sample.memory, sample.tables}) {
       for (const auto& [name, size] : sizes) std::cout << ' ' << name << ' ' << size;
     }

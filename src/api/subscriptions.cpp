@@ -9,6 +9,7 @@ extern "C" {
 #include <commands/trigger.h>
 #include <replication/logicalworker.h>
 #include <utils/fmgrprotos.h>
+#include <utils/lsyscache.h>
 #include <utils/rel.h>
 }
 

@@ -22,6 +22,9 @@ void commit(Durability durability) {
     throw;
   }
   synchronous_commit = configured;
+  // The postmaster's death ends a wait for a synchronous standby, and sets only the first of these.
+  // Nothing may build on a commit that the standby might not have.
+  if (ProcDiePending) InterruptPending = true;
 }
 
 }  // namespace

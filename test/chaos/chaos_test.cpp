@@ -23,6 +23,19 @@ char state_of_child(int pid, int parent) {
   return its_parent == parent ? state : 'X';
 }
 
+// A new postmaster refuses to start while children of the old one are left.
+void kill_postmaster(Cluster& cluster) {
+  kill(cluster.postmaster_pid(), SIGKILL);
+  ASSERT_TRUE(wait_until([&] {
+    try {
+      cluster.start();
+      return true;
+    } catch (const std::exception&) {
+      return false;
+    }
+  }));
+}
+
 class Chaos : public testing::Test {
  protected:
   using Faults = std::vector<std::pair<std::string, std::function<void()>>>;
@@ -30,7 +43,7 @@ class Chaos : public testing::Test {
   Faults all_faults() {
     return {{"immediate stop", [this] { restart(Shutdown::kImmediate); }},
             {"clean restart", [this] { restart(Shutdown::kFast); }},
-            {"SIGKILL of the postmaster", [this] { kill_postmaster(); }},
+            {"SIGKILL of the postmaster", [this] { kill_postmaster(cluster); }},
             {"SIGKILL of any process", [this] { kill_one("%"); }},
             {"SIGKILL of a scheduler", [this] { kill_one("pg_cron_cpp scheduler"); }},
             {"SIGKILL of an executor", [this] { kill_one("pg_cron_cpp executor"); }},
@@ -42,19 +55,6 @@ class Chaos : public testing::Test {
   void restart(Shutdown mode) {
     cluster.configure({{"max_worker_processes", std::to_string(8 + 4 * (random() % 3))}});
     cluster.restart(mode);
-  }
-
-  // A new postmaster refuses to start while children of the old one are left.
-  void kill_postmaster() {
-    kill(cluster.postmaster_pid(), SIGKILL);
-    ASSERT_TRUE(wait_until([this] {
-      try {
-        cluster.start();
-        return true;
-      } catch (const std::exception&) {
-        return false;
-      }
-    }));
   }
 
   // Workers come and go. One that has been frozen cannot leave before it is killed.
@@ -126,6 +126,27 @@ TEST_F(Chaos, LosesAndDoublesNothing) {
   }
   EXPECT_GE(counts["runs"], wanted_runs);
   EXPECT_GT(counts["runs by schedule"], 0);
+}
+
+using PostmasterDeath = ClusterTest;
+
+// A standby that took over would know of no start, and would run the job again.
+TEST_F(PostmasterDeath, StartsNoRunWhoseMarkIsNotReplicated) {
+  db.exec(R"(CALL cron.create_job('once', $$DO 'BEGIN RAISE LOG ''sent %'', 42; END'$$,
+                                  rerun_interrupted => false))");
+  // Only the executor waits for the standby.
+  db.exec("ALTER ROLE postgres SET synchronous_commit = on");
+  cluster.configure({{"synchronous_standby_names", "absent"}, {"synchronous_commit", "local"}});
+  restart();
+  db.exec("SET synchronous_commit = local");
+  db.exec("CALL cron.run_job('once')");
+  const std::string waiting =
+      " FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND application_name = 'once'";
+  ASSERT_EVENTUALLY(db, "SELECT count(*)" + waiting, "1");
+  const std::string executor = "[" + db.value("SELECT pid" + waiting) + "] pg_cron_cpp executor: ";
+
+  kill_postmaster(cluster);
+  EXPECT_THAT(cluster.log(), testing::Not(testing::HasSubstr(executor + "LOG:  sent 42")));
 }
 
 }  // namespace

@@ -250,6 +250,18 @@ TEST_F(Visibility, AJobKeepsItsCountersWhenItsScheduleBreaks) {
   EXPECT_EQ(monitor.value(status("state, description, runs")), "succeeded|NULL|1");
 }
 
+TEST_F(Visibility, NamesAReplicatedJob) {
+  const Cluster publisher({.settings = {{"wal_level", "logical"}}});
+  Connection source = publisher.connect();
+  source.exec("CREATE EXTENSION pg_cron_cpp; CREATE PUBLICATION everything FOR ALL TABLES");
+  create_idle_job(source);
+  db.exec("CREATE SUBSCRIPTION everything CONNECTION " + db.literal(publisher.conninfo()) +
+          " PUBLICATION everything");
+  expect_cause("replicated jobs", "it came by logical replication");
+  db.exec("CALL cron.enable_job('job')");
+  expect_no_trouble();
+}
+
 TEST_F(Visibility, WorksOnAStandby) {
   create_idle_job(db);
   db.exec("CALL cron.run_job('job', wait => true)");

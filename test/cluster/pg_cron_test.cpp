@@ -239,9 +239,9 @@ TEST_F(BesidePgCron, CallsAgree) {
            "SELECT cron.schedule(job_name => 'a', schedule => '1 0 30 2 *', command => 'not SQL')",
            "SELECT cron.schedule('', '*/5 1-3,7 31 feb *', '')",
            "SELECT cron.schedule_in_database('b', '@reboot', 'SELECT 1', 'away', 'ann', false)",
-           "INSERT INTO cron.job (schedule, command, nodeport, active) VALUES ('@daily', '', 1, "
-           "'f') "
-           "RETURNING jobid, nodename, database, username, active, jobname",
+           ("INSERT INTO cron.job (schedule, command, nodeport, active) "
+            "VALUES ('@daily', '', 1, false) "
+            "RETURNING jobid, nodename, database, username, active, jobname"),
            "SELECT cron.schedule(NULL, '')",
            "SELECT cron.schedule('* * * *', '')",
            "SELECT cron.schedule('', '')",

@@ -22,7 +22,7 @@ COMMENT ON PROCEDURE cron.stop_job IS
 
 CREATE FUNCTION cron.current_run(
     OUT run_id bigint, OUT job_name text, OUT scheduled_at timestamptz, OUT attempt integer,
-    OUT arguments jsonb, OUT inputs jsonb)
+    OUT arguments jsonb, OUT inputs jsonb, OUT flow_id bigint)
     LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME', 'cron_current_run';
 COMMENT ON FUNCTION cron.current_run IS 'the run that is calling; NULL outside a job';
 

@@ -182,7 +182,7 @@ CRON_FUNCTION(cron_current_run) {
   const auto& arguments =
       queued && queued->arguments ? queued->arguments : attempt->job().options.arguments;
   return pg::record(fcinfo, run.id, attempt->job().name, run.scheduled_at, run.attempt, arguments,
-                    inputs_of(store, run));
+                    inputs_of(store, run), run.flow);
 }
 
 CRON_FUNCTION(cron_live_runs) {

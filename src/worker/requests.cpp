@@ -35,10 +35,16 @@ policy::Passed overdue_fires(const catalog::Job& job, const catalog::State& stat
   return fires;
 }
 
+// The time of a call, or the present if the clock has gone back since. The round's own time will
+// not do: it was read before the snapshot, which shows calls made later.
+Instant unless_ahead(const Round& round, Instant called) {
+  return std::min(called, std::max(round.now, pg::clock_now()));
+}
+
 void replan(Round& round, Dossier& dossier, const Request& request) {
   const catalog::Job& job = *dossier.job();
   catalog::State& state = dossier.state();
-  const Instant committed = std::min(std::max(request.made_at, job.planned_at), round.now);
+  const Instant committed = unless_ahead(round, std::max(request.made_at, job.planned_at));
   policy::Passed overdue = overdue_fires(job, state, committed);
   if (catalog::JobSchedule* schedule = dossier.schedule()) {
     schedule->plan(state, committed);
@@ -61,7 +67,7 @@ void take_in_change(Round& round, Dossier& dossier, const Request& request) {
     if (catalog::is_stale(state, *dossier.job())) {
       replan(round, dossier, request);
     } else if (const catalog::JobSchedule* schedule = dossier.schedule()) {
-      schedule->timetable(state).refresh(std::min(request.made_at, round.now));
+      schedule->timetable(state).refresh(unless_ahead(round, request.made_at));
     }
     if (request.kind == RequestKind::jobs_loaded) {
       // A restore is not a start of the server.

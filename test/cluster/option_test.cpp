@@ -336,6 +336,20 @@ TEST_F(Timing, NothingFiresForThePastExceptARecentSingleTimeOrAfterLastRun) {
   EXPECT_EQ(alice.value(counts), "just now|1\nmoved|2\ntolerant|1");
 }
 
+TEST_F(Timing, NothingFiresForThePastOfAJobMadeDuringASchedulersRound) {
+  cluster.reload({{"cron.worker_idle_timeout", "1h"}});
+  advance(0s);
+  // A round reads the clock, and then looks for the extension.
+  db.exec("BEGIN; LOCK pg_extension; SELECT pg_reload_conf()");
+  await("SELECT count(*) > 0 FROM pg_locks WHERE NOT granted", "t");
+  cluster.step_clock(10min);
+  db.exec(R"(CALL cron.create_job('job', 'SELECT 1', clock_timestamp() - interval '1s', '@every 1h',
+                                  enabled => true);
+             COMMIT)");
+  advance(0s);
+  EXPECT_EQ(db.value(history("job")), "");
+}
+
 TEST_F(Timing, OnlyAChangeOfTimingMovesTheNextFire) {
   for (const char* job : {"commented", "rescheduled", "replaced"}) define_hourly(job, "SELECT 1");
   advance(40min);

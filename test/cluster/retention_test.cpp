@@ -128,7 +128,7 @@ TEST_F(Bounds, AbsurdValuesInARowStopNoOtherJob) {
   add_job(db, "tick", kEffect, enabled_on("@every 100ms"));
   for (const std::string& damage : damages) {
     SCOPED_TRACE(damage);
-    add_job(db, "victim", "SELECT 1", enabled_on("@every 100ms"));
+    add_job(db, "victim", "SELECT 1", enabled_on("@every 100ms") + ", auto_drop => false");
     db.exec("UPDATE cron.store_job SET " + damage + " WHERE job_name = 'victim'");
     ASSERT_TRUE(keeps_running(db, "tick"));
     ASSERT_TRUE(keeps_running(db, "tick"));

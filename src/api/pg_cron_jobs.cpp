@@ -67,13 +67,7 @@ void check_schedule(const Job& job) {
 }
 
 void check_database(const Job& job) {
-  if (!job.database) return;
-  pg::call(get_database_oid, job.database->text.c_str(), false);
-  if (!job.options.server) return;
-  throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE,
-                  "cannot set the database of " + catalog::job_label(job),
-                  "It runs on foreign server " + pg::quoted(job.options.server->text) +
-                      ", whose options name the database.");
+  if (job.database) pg::call(get_database_oid, job.database->text.c_str(), false);
 }
 
 bool alter(const Caller& caller, JobId id, const Change& change, const Edit& prepare) {

@@ -93,14 +93,16 @@ void check_action(const Options& options) {
 
 void check_server(const Job& job, const Job* old) {
   const auto& server = job.options.server;
-  if (!server) return;
+  // A row of pg_cron's for another node is loaded, inactive, with a server that may not exist.
+  const bool is_as_before = old != nullptr && old->options.server == server &&
+                            old->owner == job.owner && old->database == job.database &&
+                            old->options.enabled >= job.options.enabled;
+  if (!server || is_as_before) return;
   if (job.database) {
-    throw invalid("a job that runs in another database cannot have a server", {},
+    throw invalid("a job cannot have both a server and a database", {},
                   "Name the database in the foreign server's dbname option.");
   }
-  if (old == nullptr || old->options.server != server || old->owner != job.owner) {
-    pg::remote_login(server->text, catalog::role_of(job.owner));
-  }
+  pg::remote_login(server->text, catalog::role_of(job.owner));
 }
 
 void check_can_fire(catalog::Store& store, const Job& job, const catalog::JobSchedule& schedule,

@@ -7,7 +7,7 @@ PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
 BUILD := build/pg-$(firstword $(shell $(PG_CONFIG) 2>/dev/null | cksum))$(VARIANT)
 
 MODULE_big = pg_cron_cpp
-OBJS = $(patsubst %.cpp,$(BUILD)/%.o,$(sort $(wildcard src/*/*.cpp)))
+OBJS = $(patsubst %.cpp,$(BUILD)/%.o,$(sort $(wildcard src/*/*.cpp src/*/*/*.cpp)))
 DATA_built = sql/$(EXTENSION)--$(EXTVERSION).sql
 DATA = $(filter-out $(DATA_built),$(wildcard sql/$(EXTENSION)--*.sql))
 REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))

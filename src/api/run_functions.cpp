@@ -87,7 +87,7 @@ pg::Error error_of(const catalog::Attempt& attempt) {
   const auto& sqlstate = attempt.outcome.sqlstate;
   return {sqlstate ? catalog::sqlstate_code(*sqlstate) : ERRCODE_QUERY_CANCELED,
           text.substr(0, line_end),
-          "Run " + std::to_string(static_cast<std::int64_t>(attempt.run.id)) + " of " +
+          "Run " + catalog::number_of(attempt.run.id) + " of " +
               catalog::job_label(attempt.run.job, attempt.job_name) + " ended as " +
               std::string(policy::name_of(attempt.outcome.status)) + '.' +
               (line_end == std::string::npos ? "" : text.substr(line_end))};

@@ -1,9 +1,9 @@
 #include "api/utility_hook.hpp"
 
 #include "api/changes.hpp"
-#include "api/pg_cron_commands.hpp"
-#include "api/store_triggers.hpp"
-#include "api/subscriptions.hpp"
+#include "api/guards/store_triggers.hpp"
+#include "api/guards/subscriptions.hpp"
+#include "api/pg_cron/commands.hpp"
 #include "catalog/jobs.hpp"
 #include "pg/roles.hpp"
 

@@ -1,6 +1,7 @@
 #include "api/waiting.hpp"
 
 #include "api/changes.hpp"
+#include "catalog/jobs.hpp"
 #include "worker/control.hpp"
 
 extern "C" {
@@ -13,14 +14,11 @@ namespace cron::api {
 namespace {
 
 using namespace std::chrono_literals;
+using catalog::run_label;
 using worker::LiveRun;
 
 // Nothing announces that a run has begun to wait for a lock.
 constexpr auto kDeadlockCheck = 250ms;
-
-std::string run_label(RunId run) {
-  return "run " + std::to_string(static_cast<std::int64_t>(run));
-}
 
 // Whether any of the processes is this one, or waits for it, directly or through others.
 bool waits_for_me(std::vector<int> pids) {

@@ -6,6 +6,8 @@ extern "C" {
 #include <access/genam.h>
 #include <access/htup_details.h>
 #include <access/table.h>
+#include <catalog/dependency.h>
+#include <catalog/namespace.h>
 #include <catalog/pg_class.h>
 #include <catalog/pg_depend.h>
 #include <catalog/pg_extension.h>
@@ -156,6 +158,14 @@ policy::JobId Installation::new_job_id() const {
 
 policy::RunId Installation::new_run_id() const {
   return policy::RunId{pg::call(nextval_internal, (*this)[Member::run_ids], false)};
+}
+
+Oid own_relation(const RangeVar* name) {
+  return pg::call([&] {
+    const Oid extension = read_extension().oid;
+    const Oid relation = OidIsValid(extension) ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
+    return getExtensionOfObject(RelationRelationId, relation) == extension ? relation : InvalidOid;
+  });
 }
 
 void lock_topic(Topic topic, std::uint32_t key, Sharing sharing) {

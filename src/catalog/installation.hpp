@@ -5,6 +5,10 @@
 #include "pg/error.hpp"
 #include "policy/types.hpp"
 
+extern "C" {
+#include <nodes/primnodes.h>
+}
+
 namespace cron::catalog {
 
 enum class Member {
@@ -56,6 +60,9 @@ class Installation {
   Oid schema_ = InvalidOid;
   std::array<Oid, kMemberCount> members_{};
 };
+
+// InvalidOid unless the name is that of one of the extension's relations, in whatever version.
+Oid own_relation(const RangeVar* name);
 
 // Locks of our own, held until the transaction ends. No SQL function can take them.
 enum class Topic : std::uint32_t { restore, dependencies, calendar };

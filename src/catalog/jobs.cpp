@@ -62,7 +62,7 @@ policy::Neighbours dependents_in(Store& store) {
 }
 
 std::string job_label(JobId id, const std::optional<std::string>& name) {
-  return "job " + (name ? pg::quoted(*name) : std::to_string(static_cast<std::int64_t>(id)));
+  return "job " + (name ? pg::quoted(*name) : number_of(id));
 }
 
 Oid database_of(const Job& job) {

@@ -29,6 +29,15 @@ bool try_disable_job(Store& store, JobId job, const std::optional<std::string>& 
 policy::Neighbours parents_in(Store& store);
 policy::Neighbours dependents_in(Store& store);
 
+template <class Id>
+std::string number_of(Id id) {
+  return std::to_string(static_cast<std::int64_t>(id));
+}
+
+inline std::string run_label(RunId run) {
+  return "run " + number_of(run);
+}
+
 // `job "name"`, or `job 7` if it has none; for messages.
 std::string job_label(JobId id, const std::optional<std::string>& name);
 inline std::string job_label(const Job& job) {

@@ -41,8 +41,7 @@ class Spotlight : pg::Pinned {
   }
 
   static std::string context_line(const policy::Run& run, const catalog::Job& job) {
-    return "cron " + catalog::job_label(job) + ", run " +
-           std::to_string(static_cast<std::int64_t>(run.id));
+    return "cron " + catalog::job_label(job) + ", " + catalog::run_label(run.id);
   }
 
  private:

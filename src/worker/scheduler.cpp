@@ -1,5 +1,6 @@
 // A scheduler: runs rounds for one database while it has work, and then leaves.
 
+#include "catalog/jobs.hpp"
 #include "pg/settings.hpp"
 #include "pg/text.hpp"
 #include "worker/process.hpp"
@@ -84,8 +85,7 @@ class Scheduler {
     const auto job = std::exchange(in_hand_, std::nullopt);
     if (!job || !suggests_corruption(error) || !unreadable_.emplace(*job, error).second)
       return false;
-    pg::report(LOG, "pg_cron_cpp is disabling job " +
-                        std::to_string(static_cast<std::int64_t>(*job)) +
+    pg::report(LOG, "pg_cron_cpp is disabling " + catalog::job_label(*job, {}) +
                         ", which it cannot read: " + error.message());
     return true;
   }

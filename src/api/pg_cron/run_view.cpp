@@ -1,7 +1,7 @@
-#include "api/pg_cron_run_view.hpp"
+#include "api/pg_cron/run_view.hpp"
 
 #include "api/changes.hpp"
-#include "api/pg_cron_loading.hpp"
+#include "api/pg_cron/loading.hpp"
 #include "pg/text.hpp"
 #include "pg/view_row.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <queue>
 
-#include "api/job_reader.hpp"
+#include "api/watch/job_reader.hpp"
 #include "catalog/job_schedule.hpp"
 #include "pg/function.hpp"
 

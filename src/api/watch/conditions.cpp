@@ -1,4 +1,4 @@
-#include "api/conditions.hpp"
+#include "api/watch/conditions.hpp"
 
 #include "catalog/jobs.hpp"
 #include "pg/roles.hpp"

@@ -1,4 +1,4 @@
-#include "api/job_reader.hpp"
+#include "api/watch/job_reader.hpp"
 
 #include "catalog/jobs.hpp"
 #include "pg/roles.hpp"

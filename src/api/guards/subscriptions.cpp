@@ -1,4 +1,4 @@
-#include "api/subscriptions.hpp"
+#include "api/guards/subscriptions.hpp"
 
 #include "catalog/jobs.hpp"
 

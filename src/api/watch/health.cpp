@@ -1,7 +1,7 @@
-#include "api/health.hpp"
+#include "api/watch/health.hpp"
 
-#include "api/conditions.hpp"
-#include "api/job_reader.hpp"
+#include "api/watch/conditions.hpp"
+#include "api/watch/job_reader.hpp"
 #include "catalog/jobs.hpp"
 #include "pg/function.hpp"
 

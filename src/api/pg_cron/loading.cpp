@@ -1,4 +1,4 @@
-#include "api/pg_cron_loading.hpp"
+#include "api/pg_cron/loading.hpp"
 
 extern "C" {
 #include <utils/builtins.h>

@@ -1,13 +1,9 @@
-#include "api/pg_cron_commands.hpp"
+#include "api/pg_cron/commands.hpp"
 
-#include "api/pg_cron_jobs.hpp"
-#include "api/pg_cron_run_view.hpp"
+#include "api/pg_cron/jobs.hpp"
+#include "api/pg_cron/run_view.hpp"
 
 extern "C" {
-#include <catalog/dependency.h>
-#include <catalog/namespace.h>
-#include <catalog/pg_class.h>
-#include <commands/extension.h>
 #include <utils/acl.h>
 #include <utils/lsyscache.h>
 }
@@ -15,14 +11,7 @@ extern "C" {
 namespace cron::api::pg_cron {
 namespace {
 
-// InvalidOid unless the name is that of one of the extension's relations.
-Oid own_relation(const RangeVar* name) {
-  return pg::call([&] {
-    const Oid extension = get_extension_oid("pg_cron_cpp", true);
-    const Oid relation = OidIsValid(extension) ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
-    return getExtensionOfObject(RelationRelationId, relation) == extension ? relation : InvalidOid;
-  });
-}
+using catalog::own_relation;
 
 // The right to write a relation includes the right to lock everyone else out of it.
 void check_lock(const LockStmt* command) {

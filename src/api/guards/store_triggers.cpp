@@ -1,12 +1,9 @@
-#include "api/store_triggers.hpp"
+#include "api/guards/store_triggers.hpp"
 
-#include "pg/error.hpp"
+#include "catalog/installation.hpp"
 
 extern "C" {
-#include <catalog/dependency.h>
-#include <catalog/namespace.h>
 #include <catalog/pg_class.h>
-#include <commands/extension.h>
 #include <executor/spi.h>
 #include <utils/builtins.h>
 #include <utils/lsyscache.h>
@@ -21,12 +18,6 @@ bool switches_all_triggers(const AlterTableStmt* command) {
     if (type == AT_EnableTrigAll || type == AT_DisableTrigAll) return true;
   }
   return false;
-}
-
-bool is_store(Oid table) {
-  const Oid extension = get_extension_oid("pg_cron_cpp", true);
-  return OidIsValid(extension) && get_rel_relkind(table) == RELKIND_RELATION &&
-         getExtensionOfObject(RelationRelationId, table) == extension;
 }
 
 void reset_triggers(Oid table) {
@@ -44,10 +35,8 @@ void reset_triggers(Oid table) {
 
 void keep_store_triggers(const AlterTableStmt* command) {
   if (!switches_all_triggers(command)) return;
-  pg::call([&] {
-    const Oid table = RangeVarGetRelid(command->relation, NoLock, true);
-    if (is_store(table)) reset_triggers(table);
-  });
+  const Oid table = catalog::own_relation(command->relation);
+  if (pg::call(get_rel_relkind, table) == RELKIND_RELATION) pg::call(reset_triggers, table);
 }
 
 }  // namespace cron::api

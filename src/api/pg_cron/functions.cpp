@@ -1,7 +1,7 @@
 // schedule, schedule_in_database, alter_job and unschedule. Callers match the errors for an
 // unknown job by their text, so those are worded as pg_cron's are.
 
-#include "api/pg_cron_jobs.hpp"
+#include "api/pg_cron/jobs.hpp"
 #include "catalog/jobs.hpp"
 #include "pg/function.hpp"
 #include "schedule/pg_cron_text.hpp"
@@ -9,9 +9,7 @@
 namespace cron::api::pg_cron {
 namespace {
 
-std::string number_of(JobId id) {
-  return std::to_string(static_cast<std::int64_t>(id));
-}
+using catalog::number_of;
 
 // Both kinds of call give the columns in Change's order, after a name or an id.
 Change change_from(FunctionCallInfo fcinfo, int first) {

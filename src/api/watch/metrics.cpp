@@ -2,8 +2,9 @@
 
 #include <charconv>
 
-#include "api/health.hpp"
-#include "api/job_status.hpp"
+#include "api/watch/health.hpp"
+#include "api/watch/job_status.hpp"
+#include "catalog/jobs.hpp"
 #include "pg/function.hpp"
 #include "pg/roles.hpp"
 
@@ -99,10 +100,9 @@ void add_jobs(std::vector<Family>& families, const std::string& database) {
   for (std::optional<JobId> from = JobId{}; from;) {
     for (const JobStatus& job : reader.read(reader.jobs.next_page(from))) {
       const auto& user = reader.jobs.facts_of(job.head.owner).name;
-      const std::string labels =
-          database + ',' + label("job_id", std::to_string(static_cast<std::int64_t>(job.head.id))) +
-          ',' + label("job_name", job.head.name.value_or("")) + ',' +
-          label("user_name", user ? user->text : "");
+      const std::string labels = database + ',' + label("job_id", catalog::number_of(job.head.id)) +
+                                 ',' + label("job_name", job.head.name.value_or("")) + ',' +
+                                 label("user_name", user ? user->text : "");
       for (std::size_t i = 0; i < kJobMetrics.size(); ++i) {
         if (const Value value = kJobMetrics[i].value(job)) families[first + i].add(labels, *value);
       }

@@ -1,6 +1,6 @@
 // cron.timeline(): a line of characters for each job that has a run in a stretch of time.
 
-#include "api/job_reader.hpp"
+#include "api/watch/job_reader.hpp"
 #include "catalog/history.hpp"
 #include "pg/function.hpp"
 #include "worker/control.hpp"

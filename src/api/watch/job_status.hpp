@@ -1,8 +1,8 @@
 // How a job is doing: a row of cron.job_status, and a job's metrics.
 #pragma once
 
-#include "api/conditions.hpp"
-#include "api/job_reader.hpp"
+#include "api/watch/conditions.hpp"
+#include "api/watch/job_reader.hpp"
 
 namespace cron::api {
 

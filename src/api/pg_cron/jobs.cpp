@@ -1,4 +1,4 @@
-#include "api/pg_cron_jobs.hpp"
+#include "api/pg_cron/jobs.hpp"
 
 #include "api/changes.hpp"
 #include "catalog/job_schedule.hpp"

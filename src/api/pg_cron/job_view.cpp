@@ -1,8 +1,8 @@
 // Writes to the view cron.job.
 
 #include "api/changes.hpp"
-#include "api/pg_cron_jobs.hpp"
-#include "api/pg_cron_loading.hpp"
+#include "api/pg_cron/jobs.hpp"
+#include "api/pg_cron/loading.hpp"
 #include "api/validation.hpp"
 #include "catalog/jobs.hpp"
 #include "pg/text.hpp"

@@ -1,4 +1,4 @@
-#include "api/job_status.hpp"
+#include "api/watch/job_status.hpp"
 
 #include "api/job_state.hpp"
 #include "catalog/history.hpp"
@@ -9,6 +9,7 @@
 namespace cron::api {
 namespace {
 
+using catalog::run_label;
 using catalog::Store;
 
 // A run that has waited less than this is on its way.
@@ -20,10 +21,6 @@ constexpr std::size_t kHistoryRowsSearched = 1000;
 
 constexpr std::size_t kDescriptionsKept = 1024;
 constexpr std::size_t kParentsNamed = 4;
-
-std::string run_label(RunId run) {
-  return "run " + std::to_string(static_cast<std::int64_t>(run));
-}
 
 std::string describe_parents(Store& store, JobId job) {
   // In the order of Condition.

@@ -106,6 +106,16 @@ SELECT public.regress_state();
 RESET SESSION AUTHORIZATION;
 DROP FUNCTION public.regress_state;
 
+-- Code that maintenance runs as a table's owner cannot make jobs for that role.
+CREATE FUNCTION public.regress_plant() RETURNS int LANGUAGE plpgsql
+    AS $$ BEGIN CALL cron.create_job('planted', 'SELECT 1'); RETURN 1; END $$;
+CREATE MATERIALIZED VIEW public.regress_view AS SELECT public.regress_plant() WITH NO DATA;
+\set VERBOSITY terse
+REFRESH MATERIALIZED VIEW public.regress_view;
+\set VERBOSITY default
+DROP MATERIALIZED VIEW public.regress_view;
+DROP FUNCTION public.regress_plant;
+
 -- pg_monitor sees states, but no action, argument, channel, result or error text, and changes nothing.
 SET SESSION AUTHORIZATION regress_monitor;
 SELECT job_name, user_name, job_action, arguments, notify_channel, cron.get_job_state(job_name, user_name)

@@ -475,11 +475,65 @@ TEST_F(Runs, AJobCanManageItselfAndOthers) {
   }
   EXPECT_EQ(outcome("SELECT note('a'); CALL cron.stop_job('once')"), "cancelled 57014");
   EXPECT_EQ(take_notes(), "");
-  EXPECT_EQ(
-      outcome("CALL cron.run_job('once', wait => true)", "status, sqlstate", "timeout => '20s'")
-          .substr(0, 12),
-      "failed 40P01");
+  EXPECT_EQ(outcome("CALL cron.run_job('once', wait => true)"), "failed 40P01");
   alice.exec("CALL cron.drop_job('once', force => true)");
+}
+
+class Concurrently : public JobTest {
+ protected:
+  // The SQLSTATE of `second`, which has had to wait for the commit of `first`.
+  std::string race(const std::string& first, const std::string& second) {
+    alice.exec("BEGIN; CALL cron." + first);
+    rival.send("CALL cron." + second);
+    await("SELECT cardinality(pg_blocking_pids(" + std::to_string(rival.pid()) + "))", "1");
+    alice.exec("COMMIT");
+    return rival.receive_error().sqlstate;
+  }
+
+  Connection rival = cluster.connect("postgres", "alice");
+};
+
+TEST_F(Concurrently, CallsActAsIfOneCameAfterTheOther) {
+  EXPECT_EQ(race("create_job('a', 'SELECT 1')", "create_job('a', 'SELECT 2')"), "42710");
+  EXPECT_EQ(race("create_job('b', 'SELECT 1')", "create_job('b', 'SELECT 2', replace => true)"),
+            "");
+  EXPECT_EQ(race("update_job('b', priority => 3)", "update_job('b', comments => 'both')"), "");
+  EXPECT_EQ(alice.value("SELECT job_action, priority, comments FROM cron.job_definition "
+                        "WHERE job_name = 'b'"),
+            "SELECT 2|3|both");
+  EXPECT_EQ(race("add_dependency('a', 'b')", "add_dependency('b', 'a')"), "22023");
+  EXPECT_EQ(race("drop_job('b')", "add_dependency('a', 'b')"), "42704");
+  EXPECT_EQ(alice.value("TABLE cron.job_dependency"), "");
+
+  alice.exec("CALL cron.set_calendar('one', '{}'); CALL cron.set_calendar('two', '{}')");
+  EXPECT_EQ(race("drop_calendar('one')", "update_job('a', repeat_interval => '@daily EXCEPT one')"),
+            "22023");
+  EXPECT_EQ(race("update_job('a', repeat_interval => '@daily EXCEPT two')", "drop_calendar('two')"),
+            "2BP01");
+  EXPECT_EQ(race("drop_job('a')", "disable_job('a')"), "42704");
+}
+
+TEST_F(Concurrently, AnOpenChangeHoldsUpNoRunAndIsNotLost) {
+  define_hourly("kept", "SELECT note('old')", "max_runs => 1");
+  define_hourly("spent", "SELECT 1", "max_runs => 1");
+  rival.exec(R"(BEGIN; CALL cron.update_job('kept', 'SELECT note(''new'')', max_runs => 2);
+                CALL cron.update_job('spent', comments => 'still spent'))");
+  advance(1h);
+  await_quiet();
+  rival.exec("COMMIT");
+  advance(1h);
+  EXPECT_EVENTUALLY(alice, kNotes, "old new");
+  EXPECT_EVENTUALLY(alice, "SELECT count(*) FROM cron.list_jobs()", "0");
+}
+
+TEST_F(Concurrently, ARequestForAJobThatIsDroppedMeanwhileIsCancelled) {
+  define("job", "SELECT note('ran')");
+  rival.exec("BEGIN");
+  const std::int64_t id = rival.number("SELECT cron.start_job('job')");
+  alice.exec("CALL cron.drop_job('job')");
+  rival.exec("COMMIT");
+  EXPECT_EQ(wait_for(id), "cancelled");
+  EXPECT_EQ(take_notes(), "");
 }
 
 using WaitForRun = JobTest;

@@ -96,7 +96,11 @@ class JobTest : public ClusterTest {
   void advance(std::chrono::seconds step) {
     cluster.step_clock(step);
     db.exec("CALL cron.create_job('nudge', 'SELECT', replace => true)");
-    await("SELECT count(*) FROM cron.store_request", "0");
+    await(R"(SELECT NOT EXISTS (TABLE cron.store_request)
+                 AND (NOT EXISTS (SELECT FROM cron.store_state WHERE due_at <= now())
+                      OR EXISTS (TABLE cron.store_pause)
+                      OR NOT current_setting('cron.launch_active_jobs')::boolean))",
+          "t");
   }
 
   Connection alice;

@@ -216,6 +216,24 @@ TEST_F(Flow, SeveralAtOnceDoNotMix) {
             "30");
 }
 
+TEST_F(Flow, GoesOnPastADisabledStepAndWaitsForARetryThatAPauseHolds) {
+  define("root", "SELECT gate()");
+  define("flaky", "SELECT flow_id, 1 / (attempt - 1) FROM cron.current_run()",
+         "max_retries => 1, retry_delay => '0'");
+  define("last", "SELECT inputs #> '{flaky, result, flow_id}' AS flow FROM cron.current_run()");
+  link("flaky", "root");
+  link("last", "flaky");
+  const std::int64_t flow = start("root");
+  alice.exec("CALL cron.disable_job('last')");
+  db.exec("CALL cron.pause()");
+  open_gate();
+  await(history("flaky"), "failed, queued");
+  EXPECT_STAYS(alice, history("flaky"), "failed, queued", 200ms);
+  db.exec("CALL cron.resume()");
+  EXPECT_EQ(ending(flow), "flaky succeeded, last succeeded, root succeeded");
+  EXPECT_EQ(alice.number(history("last", "result->'flow'")), flow);
+}
+
 TEST_F(Flow, CanStartInTheMiddle) {
   define_diamond();
   define("report", "SELECT 1");

@@ -21,9 +21,9 @@ class Crash : public FaultTest {
     ASSERT_EVENTUALLY(db, kAtGate, "4");
   }
 
-  void expect_each_kind_settled(const std::string& whole) {
+  void expect_each_kind_settled(const testing::Matcher<std::string>& whole) {
     ASSERT_EVENTUALLY(db, kUnfinished, "0");
-    EXPECT_EQ(db.value(statuses_of("whole")), whole);
+    EXPECT_THAT(db.value(statuses_of("whole")), whole);
     EXPECT_EQ(db.value(statuses_of("no_rerun")), "interrupted");
     EXPECT_EQ(db.value(statuses_of("partial")), "interrupted");
     EXPECT_EQ(db.value(statuses_of("retried")), "interrupted succeeded");
@@ -51,7 +51,8 @@ TEST_F(Crash, CleanShutdownInMidRun) {
   restart();
   db.exec("COMMIT PREPARED 'gate'");
   cluster.reload({{"cron.max_running_jobs", "32"}});
-  expect_each_kind_settled("succeeded");
+  // The scheduler may hear from the executor before it is itself told to exit.
+  expect_each_kind_settled(testing::AnyOf("succeeded", "interrupted succeeded"));
 }
 
 TEST_F(Crash, TerminatedExecutors) {

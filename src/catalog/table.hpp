@@ -79,6 +79,8 @@ class Table {
     return removed;
   }
 
+  void prepare_to_write() { table_.prepare_to_write(); }
+
   void insert(const Row& row) {
     const pg::Scratch scratch(table_.scratch());
     table_.insert(encode(row));

@@ -79,6 +79,9 @@ class Table : Pinned {
   // Calls `visit` for each row until it returns false. It may write, and start other scans.
   void scan(const Range& range, const std::function<bool(Tuple)>& visit);
 
+  // Opens the indexes. Every write does so itself; doing it earlier fills a new process's caches.
+  void prepare_to_write();
+
   void insert(Values values);
 
   // Returns false, once that row's transaction has ended, if another row has one of its keys.
@@ -111,7 +114,6 @@ class Table : Pinned {
 
   void open();
   Cursor& free_cursor(const Range& range);
-  void prepare_to_write();
   void fill(Values values);
   void write_update(ItemPointerData position);
 

@@ -157,6 +157,14 @@ void run_action(const policy::Options& options, ActionObserver& observer) {
   Script(options, observer).run();
 }
 
+void rehearse_action() {
+  const char* text = "SELECT pg_catalog.now()";
+  pg::call([&] {
+    RawStmt* statement = linitial_node(RawStmt, pg_parse_query(text));
+    pg_plan_queries(pg::compat::analyze_and_rewrite(statement, text), text, 0, nullptr);
+  });
+}
+
 pg::Error transaction_left_open() {
   return {ERRCODE_ACTIVE_SQL_TRANSACTION, "the action left a transaction open",
           "The transaction was rolled back.", "End it with COMMIT."};

@@ -30,4 +30,8 @@ pg::Error transaction_left_open();
 // Rolls back and tidies up, as a session does after an error.
 void recover_from_action();
 
+// Plans a harmless statement, so that a new process has met the parser and planner before its first
+// run. Needs a transaction and a snapshot.
+void rehearse_action();
+
 }  // namespace cron::worker

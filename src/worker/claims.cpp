@@ -1,6 +1,7 @@
 // Turns fires that are due into queued runs.
 
 #include "catalog/history.hpp"
+#include "catalog/jobs.hpp"
 #include "worker/dossier.hpp"
 #include "worker/process.hpp"
 
@@ -61,7 +62,10 @@ void find_due_jobs(Round& round, Span waited) {
   if (!jobs.empty()) memory.due.push_back({std::move(jobs), round.now - waited});
 }
 
-void ask_for_executors(Round& round, Instant due) {
+// Asks for executors, and fills the caches that the claim will need.
+void get_ready(Round& round, Instant due) {
+  round.store.queue.prepare_to_write();
+  round.store.states.prepare_to_write();
   round.outbox.warm_until = steady_now() + (due - round.now) + kLead;
   const auto jobs = round.store.states.column<JobId>(
       {State::kByDue,
@@ -69,7 +73,10 @@ void ask_for_executors(Round& round, Instant due) {
       0, kJobsWarmedFor);
   for (const JobId job : jobs) {
     Dossier::open(round, job, [&](Dossier& dossier) {
-      if (dossier.job() != nullptr) ++round.outbox.warm[dossier.gate().lane];
+      if (dossier.planned_schedule() == nullptr) return;
+      const policy::Lane lane = dossier.gate().lane;
+      if (!catalog::obstacle_to_running(lane.owner, static_cast<Oid>(lane.database)))
+        ++round.outbox.warm[lane];
     });
   }
 }
@@ -121,7 +128,7 @@ void look_ahead(Round& round) {
     return;
   }
   memory.warmed_for = next.front() + kLead / 2;
-  ask_for_executors(round, next.front());
+  get_ready(round, next.front());
 }
 
 }  // namespace cron::worker

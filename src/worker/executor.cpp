@@ -107,9 +107,12 @@ class Executor {
     pg::in_relaxed_transaction([&] {
       home_ = catalog::Installation::find();
       if (!home_ || !home_->try_lock_tables()) return;
-      catalog::Store store(*home_, pg::Access::read);
+      catalog::Store store(*home_, pg::Access::write);
       store.jobs.find(JobId{});
-      store.history.find(RunId{});
+      store.history.prepare_to_write();
+      session_->is_outdated();
+      catalog::obstacle_to_running(key_.owner, MyDatabaseId);
+      rehearse_action();
     });
   }
 

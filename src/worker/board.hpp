@@ -4,8 +4,8 @@
 //
 //   Desk    a database that has something going on
 //   Lane    the queue of one role's tickets for one database
-//   Ticket  an attempt, from when a scheduler posts it until that database's scheduler has reaped
-//   it Seat    a scheduler or executor process
+//   Ticket  an attempt, from when a scheduler posts it until it has been reaped
+//   Seat    a scheduler or executor process
 #pragma once
 
 #include "catalog/rows.hpp"

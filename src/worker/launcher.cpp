@@ -1,5 +1,7 @@
 // The launcher: knows when each database next has work, and starts workers for it.
 
+#include <csignal>
+
 #include "pg/datum.hpp"
 #include "pg/roles.hpp"
 #include "pg/settings.hpp"
@@ -49,21 +51,35 @@ std::string settings_version() {
          (pg::settings().launch_active_jobs ? '+' : '-');
 }
 
+// Under the lock. These workers find their seats gone, and exit.
+void unseat_starting_workers() {
+  for (Seat& seat : board().seats) {
+    if (seat.desk != nullptr && seat.pid == 0) seat.vacate();
+  }
+}
+
+// PostgreSQL discards a SIGHUP that reaches a worker between its fork and its signal handlers.
+void pass_on_reload() {
+  const Board::Lock lock;
+  unseat_starting_workers();
+  for (const Seat& seat : board().seats) {
+    if (seat.pid != 0) kill(seat.pid, SIGHUP);
+  }
+}
+
 class Launcher {
  public:
-  // Workers of an earlier launcher carry on. Those that have yet to start find their seats gone.
+  // Running workers of an earlier launcher carry on.
   Launcher() {
     const Board::Lock lock;
     board().launcher = MyLatch;
     board().databases_changed = true;
-    for (Seat& seat : board().seats) {
-      if (seat.desk != nullptr && seat.pid == 0) seat.vacate();
-    }
+    unseat_starting_workers();
   }
 
   [[noreturn]] void run() {
     for (;;) {
-      between_work();
+      if (between_work()) pass_on_reload();
       now_ = pg::clock_now();
       wake_at_ = steady_now() + kLongestSleep;
       notice_changes();

@@ -122,12 +122,13 @@ bool must_leave(Seat& seat, std::chrono::nanoseconds least_tenure) {
   return seat.dismissed;
 }
 
-void between_work() {
+bool between_work() {
   MemoryContextSwitchTo(MessageContext);
-  pg::call([] {
+  const bool reloads = ConfigReloadPending;
+  pg::call([&] {
     MemoryContextReset(MessageContext);
     CHECK_FOR_INTERRUPTS();
-    if (ConfigReloadPending) {
+    if (reloads) {
       ConfigReloadPending = false;
       ProcessConfigFile(PGC_SIGHUP);
     }
@@ -135,6 +136,7 @@ void between_work() {
     pgstat_report_stat(false);
   });
   MemoryContextSwitchTo(MessageContext);
+  return reloads;
 }
 
 void note_work_done() {

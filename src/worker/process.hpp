@@ -36,7 +36,8 @@ const std::optional<pg::Error>& fatal_error();
 bool must_leave(Seat& seat, std::chrono::nanoseconds least_tenure = {});
 
 // Does what a session does between commands: interrupts, reloads, invalidations and statistics.
-void between_work();
+// Returns whether it reloaded the configuration.
+bool between_work();
 
 // Has table statistics sent even if no more work comes, as autovacuum relies on them.
 void note_work_done();

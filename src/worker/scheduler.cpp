@@ -9,7 +9,6 @@
 extern "C" {
 #include <access/xact.h>
 #include <pgstat.h>
-#include <postmaster/interrupt.h>
 #include <storage/ipc.h>
 #include <utils/memutils.h>
 }
@@ -239,9 +238,7 @@ class Scheduler {
 
   bool wait_for_work() {
     for (;;) {
-      const bool reloads = ConfigReloadPending;
-      between_work();
-      has_more_ |= reloads;
+      has_more_ |= between_work();
       SteadyTime until;
       const Next next = decide(until);
       if (next != Next::sleep) return next == Next::work;

@@ -46,6 +46,21 @@ TEST_F(Slots, FiftyDatabasesShareTheDefaultEight) {
   }
 }
 
+// post_auth_delay holds a new worker at the point where it has the old settings and no handlers.
+TEST_F(Slots, AWorkerThatIsStartingMissesNoReload) {
+  cluster.reload({{"cron.launch_active_jobs", "off"}, {"cron.worker_idle_timeout", "100ms"}});
+  ASSERT_EVENTUALLY(db, kWorkers, "0");
+  cluster.reload({{"post_auth_delay", "1"}, {"log_min_messages", "debug1"}});
+  cluster.configure({{"cron.launch_active_jobs", "on"}, {"post_auth_delay", "0"}});
+  add_job(db, "tick", kEffect, enabled_on("@every 100ms"));
+  ASSERT_TRUE(wait_until([&] {
+    return cluster.log().find("starting background worker process \"pg_cron_cpp scheduler") !=
+           std::string::npos;
+  }));
+  db.exec("SELECT pg_reload_conf()");
+  EXPECT_TRUE(keeps_running(db, "tick"));
+}
+
 TEST_F(Slots, OneSlotIsEnough) {
   cluster.configure({{"max_worker_processes", "4"}});
   restart();

@@ -47,6 +47,8 @@ CREATE TABLE cron.store_job (
     problem           text,
     CONSTRAINT store_job_name UNIQUE (job_name, owner)
 ) WITH (vacuum_truncate = off);
+-- For cron.job, whose jobname has the database's collation, as in pg_cron.
+CREATE INDEX store_job_jobname ON cron.store_job USING hash (job_name COLLATE "default");
 COMMENT ON TABLE cron.store_job IS 'internal: job definitions; see cron.job_definition';
 
 CREATE TABLE cron.store_state (

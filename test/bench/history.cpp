@@ -12,7 +12,7 @@ namespace {
 constexpr std::int64_t kKeptPerJob = 16;
 
 // Real runs would take too long, so these go straight into the table, spread over the ten days
-// that end two days ago.
+// that end two days ago. The scheduler takes that for a restore, until the session ends.
 void add_history(Server& server, std::int64_t runs_per_job) {
   server.wait_until_idle();
   server.db.exec(R"(
@@ -27,6 +27,7 @@ void add_history(Server& server, std::int64_t runs_per_job) {
                  LATERAL (SELECT * FROM cron.store_job WHERE n > 0 OFFSET 0) job) run)",
                  {runs_per_job});
   server.db.exec("UPDATE cron.store_state SET history_rows = $1, runs = $1", {runs_per_job});
+  server.db.reconnect();
   settle(server);
 }
 

@@ -41,9 +41,9 @@ Datum Codec<Span>::put(Span value) {
 
 Span Codec<Span>::get(Datum datum) {
   const Interval* interval = DatumGetIntervalP(datum);
-  const int128 days = static_cast<int128>(interval->month) * DAYS_PER_MONTH + interval->day;
-  const int128 total = days * USECS_PER_DAY + interval->time;
-  return Span(static_cast<std::int64_t>(std::clamp<int128>(total, PG_INT64_MIN, PG_INT64_MAX)));
+  const __int128 days = std::int64_t{interval->month} * DAYS_PER_MONTH + interval->day;
+  const __int128 total = days * USECS_PER_DAY + interval->time;
+  return Span(static_cast<std::int64_t>(std::clamp<__int128>(total, PG_INT64_MIN, PG_INT64_MAX)));
 }
 
 Datum Codec<std::string>::put(std::string_view value) {

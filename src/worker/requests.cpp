@@ -11,7 +11,6 @@ namespace {
 
 using catalog::Request;
 using catalog::RequestKind;
-using policy::Run;
 
 // So that one large transaction does not hold up the runs that are due.
 constexpr std::size_t kIdsPerRound = 1000;

@@ -131,10 +131,8 @@ class Scheduler {
     const bool is_new = renew_memory(installation.extension(),
                                      store.is_paused() || !pg::settings().launch_active_jobs);
     auto upkeep = store.upkeep.first({catalog::Upkeep::kById});
-    Round round{store,    desk_,       *memory_,
-                mail,     now,         upkeep ? catalog::Upkeep(*upkeep) : catalog::Upkeep{},
-                in_hand_, unreadable_, events,
-                outbox};
+    Round round{store, desk_, *memory_, mail, now, {}, in_hand_, unreadable_, events, outbox};
+    if (upkeep) round.upkeep = static_cast<const catalog::Upkeep&>(*upkeep);
     if (is_new) {
       const SteadyTime began = steady_now();
       recover(round);

@@ -11,6 +11,7 @@ extern "C" {
 #include <commands/dbcommands.h>
 #include <common/hashfn.h>
 #include <utils/fmgroids.h>
+#include <utils/snapmgr.h>
 #include <utils/syscache.h>
 }
 
@@ -82,21 +83,28 @@ std::uint64_t login_settings_version(Oid database, Oid role) {
   return call([&] {
     std::uint64_t version = 0;
     Relation table = table_open(DbRoleSettingRelationId, AccessShareLock);
+    Relation index = index_open(DbRoleSettingDatidRolidIndexId, AccessShareLock);
+    Snapshot snapshot = RegisterSnapshot(GetCatalogSnapshot(DbRoleSettingRelationId));
+    TupleTableSlot* slot = table_slot_create(table, nullptr);
+    // One scan serves all four keys: this comes before every run.
+    IndexScanDesc scan = compat::begin_index_scan(table, index, snapshot, 2);
     for (int i = 0; i < 4; ++i) {
       std::array<ScanKeyData, 2> keys;
-      ScanKeyInit(&keys[0], Anum_pg_db_role_setting_setdatabase, BTEqualStrategyNumber, F_OIDEQ,
+      ScanKeyInit(&keys[0], 1, BTEqualStrategyNumber, F_OIDEQ,
                   ObjectIdGetDatum(i / 2 == 0 ? database : InvalidOid));
-      ScanKeyInit(&keys[1], Anum_pg_db_role_setting_setrole, BTEqualStrategyNumber, F_OIDEQ,
+      ScanKeyInit(&keys[1], 2, BTEqualStrategyNumber, F_OIDEQ,
                   ObjectIdGetDatum(i % 2 == 0 ? role : InvalidOid));
-      SysScanDesc scan =
-          systable_beginscan(table, DbRoleSettingDatidRolidIndexId, true, nullptr, 2, keys.data());
-      if (HeapTuple row = systable_getnext(scan)) {
-        version = hash_bytes_extended(reinterpret_cast<const unsigned char*>(GETSTRUCT(row)),
-                                      static_cast<int>(row->t_len - row->t_data->t_hoff),
-                                      version ^ HeapTupleHeaderGetRawXmin(row->t_data));
-      }
-      systable_endscan(scan);
+      index_rescan(scan, keys.data(), 2, nullptr, 0);
+      if (!index_getnext_slot(scan, ForwardScanDirection, slot)) continue;
+      HeapTuple row = ExecFetchSlotHeapTuple(slot, false, nullptr);
+      version = hash_bytes_extended(reinterpret_cast<const unsigned char*>(GETSTRUCT(row)),
+                                    static_cast<int>(row->t_len - row->t_data->t_hoff),
+                                    version ^ HeapTupleHeaderGetRawXmin(row->t_data));
     }
+    ExecDropSingleTupleTableSlot(slot);
+    index_endscan(scan);
+    UnregisterSnapshot(snapshot);
+    index_close(index, AccessShareLock);
     table_close(table, AccessShareLock);
     return version;
   });

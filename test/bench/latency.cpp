@@ -28,6 +28,9 @@ Samples minutely_lateness(Product product, std::int64_t other_jobs) {
   Server server(product);
   create_jobs(server.db, {.schedule = "* * * * *", .api = server.own_api(), .prefix = "lone"});
   create_jobs(server.db, {.count = other_jobs, .api = server.own_api()});
+  // The restart must write out the new jobs' state. Each step of the clock would otherwise hurry a
+  // checkpoint along, just before the fire.
+  server.wait_until_idle();
   server.restart_at(std::chrono::floor<std::chrono::minutes>(server.now()) + 30s);
   server.db.exec("TRUNCATE sink");
   for (int run = 1; run <= 3 * repeats() + 1; ++run) {

@@ -21,15 +21,28 @@ void enable_checksums(const Cluster& cluster) {
       {stage.path("bin/pg_checksums"), "--enable", "--no-sync", cluster.data_directory()}));
 }
 
+// PostgreSQL 15.20 gives every new column the option pg_attver, which 18.6 and other releases made
+// before it refuse, with or without this extension. Columns made by an earlier release have none.
+void remove_column_versions(const Cluster& cluster) {
+  for (const char* database : {"postgres", "shop"}) {
+    cluster.connect(database).exec(
+        "UPDATE pg_attribute SET attoptions = NULL WHERE attoptions[1] LIKE 'pg_attver=%'");
+  }
+}
+
 void upgrade(const Cluster& from, const Cluster& to) {
   enable_checksums(from);
   enable_checksums(to);
   const char* preload = std::getenv("CRON_SERVER_PRELOAD");
-  checked(run(to.stage().as_server_user(
+  Outcome outcome = run(to.stage().as_server_user(
       {"env", "-C", to.directory(),
        std::string("LD_PRELOAD=") + (preload != nullptr ? preload : ""),
        to.stage().path("bin/pg_upgrade"), "-U", "postgres", "-b", from.stage().path("bin"), "-B",
-       to.stage().path("bin"), "-d", from.data_directory(), "-D", to.data_directory()})));
+       to.stage().path("bin"), "-d", from.data_directory(), "-D", to.data_directory()}));
+  // Its logs hold the cause of a failure, and go with the cluster.
+  outcome.output +=
+      run({"grep", "-rh", "-A8", "--include=pg_upgrade*.log", "ERROR:", to.directory()}).output;
+  checked(outcome);
 }
 
 class PgUpgrade : public ClusterTest {
@@ -50,6 +63,7 @@ TEST_F(PgUpgrade, KeepsJobsAndHistoryRunsNothingMeanwhileAndCarriesOn) {
   ASSERT_EVENTUALLY(shop, "SELECT cron.get_job_state('broken', 'alice')", "failed");
   const std::string definitions = shop.value(kDefinitions);
   const std::string manual_runs = shop.value(kManualRuns);
+  if (Stage::outer()) remove_column_versions(cluster);
   cluster.stop();
   const auto stopped_at = std::chrono::system_clock::now().time_since_epoch() / 1us;
 

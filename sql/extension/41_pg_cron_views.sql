@@ -15,13 +15,10 @@ WHERE cron.may_manage(owner);
 -- A message without a SQLSTATE came from pg_cron, or is not an error.
 CREATE VIEW cron.pg_cron_run WITH (security_barrier) AS
 SELECT job_id AS jobid, run_id AS runid, pid AS job_pid,
-       coalesce(database,
-                CASE WHEN finished_at IS NULL
-                     THEN (SELECT j.database FROM cron.store_job j WHERE j.job_id = r.job_id) END,
-                current_database())::text COLLATE "default" AS database,
-       cron.owner_name(owner)::text COLLATE "default" AS username,
-       coalesce(command, (SELECT job_action FROM cron.store_job j
-                          WHERE j.job_id = r.job_id AND j.owner = r.owner)) AS command,
+       coalesce(r.database, CASE WHEN finished_at IS NULL THEN j.database END,
+                (SELECT current_database()))::text COLLATE "default" AS database,
+       cron.owner_name(r.owner)::text COLLATE "default" AS username,
+       coalesce(command, CASE WHEN j.owner = r.owner THEN job_action END) AS command,
        CASE WHEN status = 'queued' THEN 'starting'
             WHEN status IN ('running', 'succeeded') THEN status
             ELSE 'failed' END AS status,
@@ -32,8 +29,8 @@ SELECT job_id AS jobid, run_id AS runid, pid AS job_pid,
             WHEN message ~ ' 1$|[^0-9]$' THEN '1 row'
             ELSE substring(message FROM '[0-9]+$') || ' rows' END AS return_message,
        started_at AS start_time, finished_at AS end_time
-FROM cron.store_run r
-WHERE cron.may_manage(owner) AND status NOT IN ('missed', 'skipped');
+FROM cron.store_run r LEFT JOIN cron.store_job j USING (job_id)
+WHERE cron.may_manage(r.owner) AND status NOT IN ('missed', 'skipped');
 
 CREATE FUNCTION cron.pg_cron_jobs() RETURNS SETOF cron.pg_cron_job
     LANGUAGE sql STABLE PARALLEL SAFE AS 'SELECT * FROM cron.pg_cron_job';

@@ -113,7 +113,8 @@ class Soak : public ClusterTest {
 };
 
 // Over half a million runs, the allowance for memory is two bytes a run. Tables that kept their
-// rows would double.
+// rows would double. History's primary key levels off last: the rows of jobs that run rarely keep
+// its old pages in use until those jobs reach cron.history_max_runs too.
 TEST_F(Soak, LeavesMemoryAndTablesFlat) {
   std::vector<Sample> samples;
   for (int tenth = 1; tenth <= 10; ++tenth) samples.push_back(work_through(tenth));

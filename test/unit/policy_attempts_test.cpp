@@ -63,6 +63,15 @@ TEST_F(Attempts, CountASuspectsUnrecordedStartAsOneRerun) {
   EXPECT_THAT(delays(Status::interrupted), ElementsAre(0));
 }
 
+TEST_F(Attempts, KeepBothRerunsForTheRetryOfASuspectThatFailed) {
+  options.max_retries = 1;
+  run.suspect = true;
+  const auto retry = next_attempt(run, {Status::failed, kEnd - 1s, kEnd}, options);
+  ASSERT_TRUE(retry.has_value());
+  EXPECT_FALSE(retry->suspect);
+  EXPECT_EQ(retry->interruptions, 0);
+}
+
 TEST_F(Attempts, NeedRetriesAfterAPartialCommitOrWithoutReruns) {
   EXPECT_THAT(delays(Status::interrupted, true), ElementsAre());
   options.max_retries = 1;
